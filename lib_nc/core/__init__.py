@@ -1,0 +1,1 @@
+"""The methods themselves. Nothing here imports anything but torch."""

@@ -1,0 +1,137 @@
+"""Noise Calibration (Yang et al., arXiv 2407.10285), for every schedule.
+
+The paper's update is `ε ← ε + (a/b)·low(r − D(x))`, which moves x by `a·low(r − D(x))`. We track the sum of the
+`low(...)` terms, the *offset*: the model is asked at `x + a·offset`, and nothing divides by a or b on the way.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..settings import CUTOFF, ITERATIONS, PAPER_CALIBRATION
+from .schedule import Schedule, per_item, working_dtype
+from .spectrum import band_share, low_pass
+
+Denoiser = Callable[[Tensor, Tensor], Tensor]
+
+
+def item_mean(x: Tensor) -> Tensor:
+    """The mean of each batch item, shaped to broadcast. A bare height × width tensor is one item."""
+    return x.mean(tuple(range(1 if x.ndim > 2 else 0, x.ndim)), keepdim=True)
+
+
+def require_finite(x: Tensor, during: str) -> None:
+    if not x.isfinite().all():
+        raise FloatingPointError(f"The model returned NaN or infinity during {during}.")
+
+
+@dataclass(frozen=True)
+class Target:
+    """What has to be kept: the low band of `reference`, wherever `mask` lets the picture change."""
+
+    reference: Tensor
+    cutoff: float
+    mask: Tensor | None = None
+
+    def band(self, x: Tensor, taper: float = 0.0) -> Tensor:
+        if self.mask is None:
+            return low_pass(x, self.cutoff, taper)
+        # Masked twice: outside the mask an estimate means nothing, and nothing may move there.
+        return self.mask * low_pass(self.mask * x, self.cutoff, taper)
+
+    def residual(self, estimate: Tensor, taper: float = 0.0) -> Tensor:
+        return self.band(self.reference.to(working_dtype(estimate)) - estimate, taper)
+
+    def noise_ceiling(self) -> float:
+        """The most that the band of standard normal noise measures (root mean square), allowing for chance."""
+        height, width = self.reference.shape[-2:]
+        share = band_share((height, width), self.cutoff)
+        count = share * math.prod(self.reference.shape[1:])
+        return math.sqrt(share) * (1 + 1 / math.sqrt(count)) if count else 0.0
+
+
+class Iteration:
+    """The paper's fixed-point iteration, guarded for each batch item.
+
+    Guidance can raise the model's gain until the iteration diverges. An item whose mismatch grows goes back to its
+    best offset and halves its stride; one whose mismatch falls follows the paper exactly.
+    """
+
+    def __init__(self, target: Target, estimate: Tensor) -> None:
+        """Start from the model's `estimate` for the uncalibrated noise."""
+        self.target = target
+        self.estimate = estimate
+        self.residual = target.residual(estimate)
+        self.offset = torch.zeros_like(self.residual)
+        self.mismatch = self.first_mismatch = item_mean(self.residual.square())
+        self.stride = torch.ones_like(self.mismatch)
+        self._worst = self.mismatch
+
+    def proposal(self) -> Tensor:
+        return self.offset + self.stride * self.residual
+
+    def advance(self, estimate_at: Callable[[Tensor], Tensor]) -> None:
+        """Try the next offset, at the cost of one model call, and keep it where it is better."""
+        offset = self.proposal()
+        estimate = estimate_at(offset)
+        residual = self.target.residual(estimate)
+        mismatch = item_mean(residual.square())
+        better = mismatch <= self.mismatch
+        self.offset = torch.where(better, offset, self.offset)
+        self.estimate = torch.where(better, estimate, self.estimate)
+        self.residual = torch.where(better, residual, self.residual)
+        self.mismatch = torch.where(better, mismatch, self.mismatch)
+        self.stride = torch.where(better, self.stride, self.stride / 2)
+        self._worst = torch.maximum(self._worst, mismatch)
+
+    def check(self) -> None:
+        """Raise if any call gave NaN. This is the only time that we wait for the device."""
+        require_finite(self._worst, "Noise Calibration")
+
+
+def check_pair(reference: Tensor, noise: Tensor) -> None:
+    if reference.shape != noise.shape or noise.ndim < 2:
+        raise ValueError(
+            f"reference and noise must share one shape [..., height, width], not {list(reference.shape)} "
+            f"and {list(noise.shape)}"
+        )
+
+
+@torch.no_grad()
+def calibrate_noise(
+    denoiser: Denoiser,
+    reference: Tensor,
+    noise: Tensor,
+    sigma: Tensor | float,
+    *,
+    iterations: int = PAPER_CALIBRATION["iterations"],
+    cutoff: float = CUTOFF.default,
+    schedule: str = "VE",
+    mask: Tensor | None = None,
+) -> Tensor:
+    """Return noise for which the model's estimate at `sigma` has the low frequencies of `reference`.
+
+    `denoiser(x, sigma)` returns x0, and is called `iterations` times with one sigma per batch item. `schedule` is
+    "VE", "VP" or "flow". `mask` is 1 where an inpainting job may change the picture.
+    """
+    check_pair(reference, noise)
+    iterations, kind = ITERATIONS.parse(iterations), Schedule.named(schedule)
+    target = Target(reference, CUTOFF.parse(cutoff), mask)
+    if iterations == 0:
+        return noise.clone()
+
+    level = per_item(sigma, noise)
+    a, b = kind.weights(level)
+    x, sigmas = kind.mix(reference, noise, level), level.flatten().expand(len(noise))
+    search = Iteration(target, denoiser(x, sigmas))
+    for _ in range(iterations - 1):
+        search.advance(lambda offset: denoiser((x + a * offset).to(x.dtype), sigmas))
+    search.check()
+    # No call is left to check the last step, so only items that never went wrong take it.
+    offset = torch.where(search.stride == 1, search.proposal(), search.offset)
+    return (noise + torch.where(b > 0, a / b, 0.0) * offset).to(noise.dtype)

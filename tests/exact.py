@@ -1,0 +1,121 @@
+"""Models whose ideal denoiser is known in closed form, and the measures taken on them.
+
+Nothing here uses the product's code, so that tests compare it with something independent.
+"""
+
+import torch
+
+
+def seeded(seed):
+    return torch.Generator().manual_seed(seed)
+
+
+def randn(*shape, seed=0):
+    return torch.randn(*shape, generator=seeded(seed))
+
+
+def radius(height, width):
+    return torch.hypot(2 * torch.fft.fftfreq(height)[:, None], 2 * torch.fft.fftfreq(width)[None])
+
+
+def low(x, cutoff=0.5):
+    return torch.fft.ifft2(torch.fft.fft2(x.float()) * (radius(*x.shape[-2:]) < cutoff)).real
+
+
+def drift(x, reference, cutoff=0.5):
+    """The low band's mean squared error, for each batch item."""
+    return low(x - reference, cutoff).square().flatten(1).mean(1)
+
+
+def column(sigma, x):
+    return torch.as_tensor(sigma).to(x.device, torch.float32).reshape(-1, *[1] * (x.ndim - 1))
+
+
+def texture_power(height, width):
+    """A spectrum that falls like a photograph's."""
+    return 0.03 / (radius(height, width) + 0.05) ** 2
+
+
+def wiener(x, sigma):
+    """The exact VE denoiser for Gaussian pictures with that spectrum, at any shape."""
+    power = texture_power(*x.shape[-2:]).to(x.device)
+    gain = power / (power + column(sigma, x) ** 2)
+    return torch.fft.ifft2(torch.fft.fft2(x.float()) * gain).real.to(x.dtype)
+
+
+class Mixture:
+    """A few smooth scenes, each with Gaussian texture on it. Calling it is the exact VE denoiser."""
+
+    def __init__(self, shape=(4, 16, 16), scenes=6, spread=1.0, seed=0):
+        self.means = spread * low(randn(scenes, *shape, seed=seed), 0.3) * 2
+        self.power = texture_power(*shape[-2:])
+
+    def sample(self, count, seed=0):
+        white = torch.fft.fft2(randn(count, *self.means.shape[1:], seed=1000 + seed))
+        return self.means[torch.arange(count) % len(self.means)] + torch.fft.ifft2(white * self.power.sqrt()).real
+
+    def __call__(self, x, sigma, scenes=slice(None)):
+        means = self.means[scenes]
+        away = torch.fft.fft2(x[:, None] - means, norm="ortho")
+        variance = self.power + column(sigma, away) ** 2
+        weights = (-0.5 * (away.abs() ** 2 / variance).sum((2, 3, 4))).softmax(1)
+        each = means + torch.fft.ifft2(away * self.power / variance, norm="ortho").real
+        return (weights[..., None, None, None] * each).sum(1)
+
+    def guided(self, scale):
+        """Classifier-free guidance toward the first two scenes."""
+        return lambda x, sigma: torch.lerp(self(x, sigma), self(x, sigma, slice(0, 2)), float(scale))
+
+
+def weights(schedule, sigma):
+    if schedule == "VP":
+        return (1 + sigma**2) ** -0.5, sigma * (1 + sigma**2) ** -0.5
+    return (1 - sigma if schedule == "flow" else 1 + 0 * sigma), sigma
+
+
+def on_schedule(denoiser, schedule):
+    """The same model, for latents mixed by another schedule."""
+
+    def converted(x, sigma):
+        a, b = weights(schedule, column(sigma, x))
+        a = a.clamp(min=1e-6)
+        return denoiser(x / a, (b / a).flatten())
+
+    return converted
+
+
+def ddim(model, x, sigmas, schedule="VP", **_):
+    """DDIM for any schedule, on a model that returns x0."""
+    for sigma, following in zip(sigmas[:-1], sigmas[1:], strict=True):  # noqa: RUF007
+        (a, b), (next_a, next_b) = weights(schedule, sigma), weights(schedule, following)
+        x0 = model(x, sigma * x.new_ones(len(x)))
+        x = next_a * x0 + next_b * (x - a * x0) / b
+    return x
+
+
+def paper_calibration(denoiser, reference, noise, a, b, sigma, iterations, cutoff):
+    """Algorithm 1 of the paper, step by step, with its noise prediction and its two high-pass filters."""
+    for _ in range(iterations):
+        x = a * reference + b * noise
+        eps = (x - a * denoiser(x, torch.full((len(x),), float(sigma)))) / b
+        x0 = (x - b * eps) / a
+        noise = eps + a / b * ((x0 - low(x0, cutoff)) - (reference - low(reference, cutoff)))
+    return noise
+
+
+class Counted:
+    """Records the noise level of each call."""
+
+    def __init__(self, denoiser):
+        self.denoiser, self.levels = denoiser, []
+
+    def __call__(self, x, sigma):
+        self.levels.append(float(sigma.flatten()[0]))
+        return self.denoiser(x, sigma)
+
+
+def sd_sigmas(animatediff=False):
+    """Stable Diffusion's sigma at each timestep, or with the linear betas that AnimateDiff swaps in."""
+    root = 1 if animatediff else 2
+    betas = torch.linspace(0.00085 ** (1 / root), 0.012 ** (1 / root), 1000, dtype=torch.float64) ** root
+    return (1 / (1 - betas).cumprod(0) - 1).sqrt().float()
