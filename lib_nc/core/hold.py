@@ -32,17 +32,10 @@ NOISE_LIMIT = 1.5
 class Correction:
     """The state of one calibrated sampling run over the falling noise levels `sigmas`."""
 
-    def __init__(
-        self,
-        target: Target,
-        schedule: Schedule,
-        sigmas: Tensor,
-        iterations: int,
-        hold: float,
-        extra_call: Callable[[], AbstractContextManager[Any]] = nullcontext,
-    ) -> None:
-        """`extra_call` is entered around each model call that the sampler did not ask for."""
-        self.target, self.schedule, self.extra_call = target, schedule, extra_call
+    def __init__(self, target: Target, schedule: Schedule, sigmas: Tensor, iterations: int, hold: float) -> None:
+        self.target, self.schedule = target, schedule
+        # Entered around each model call that the sampler did not ask for.
+        self.extra_call: Callable[[], AbstractContextManager[Any]] = nullcontext
         self.sigmas = per_item(sigmas, target.reference).flatten()
         # Where flow starts from pure noise, the model cannot see the offset yet.
         blind = schedule is Schedule.FLOW and bool(sigmas[0] >= 1)
@@ -73,7 +66,7 @@ class Correction:
         self.offset = offset
         if self.held_steps:
             overshoot, forced = self._overshoot(x + a * (offset - estimate), b)
-            self._forced = self._forced | forced
+            self.forced = self.forced | forced
             held, due, earliness = self._timing(sigma)
             estimate = estimate + torch.where(held & (a > 0), overshoot / a, 0.0)
             residual = self.target.residual(estimate - earliness * self._emphasis, TAPER)
@@ -94,8 +87,8 @@ class Correction:
         calls = [*[self.extra_call] * self.iterations, nullcontext]
         with calls[0]():
             search = Iteration(self.target, estimate_at(x.new_zeros(())))
-        _, self._forced = self._overshoot(x - a * search.estimate, b)
-        search.stride = torch.where(self._forced, 0.0, search.stride)  # following it would only feed the guidance
+        _, self.forced = self._overshoot(x - a * search.estimate, b)
+        search.stride = torch.where(self.forced, 0.0, search.stride)  # following it would only feed the guidance
         for call in calls[1:]:
             with call():
                 search.advance(estimate_at)
@@ -123,7 +116,7 @@ class Correction:
         so that a GPU is never waited for.
         """
         step = (self.sigmas[1:] >= sigma.max() * (1 - 1e-4)).sum()
-        held = self._forced | (step < self.held_steps)
+        held = self.forced | (step < self.held_steps)
         due, self._step = held & (step != self._step), step
         last = self.held_steps - 1
         return held, due, (last - step).clamp(min=0) / max(last, 1)

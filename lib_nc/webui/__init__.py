@@ -1,0 +1,1 @@
+"""The WebUI side. Only this package imports `modules` or gradio."""

@@ -1,0 +1,53 @@
+"""Which schedule a run follows, proved against the latent that the host really starts from."""
+
+from __future__ import annotations
+
+from modules import shared
+from torch import Tensor
+
+from ..core.schedule import Schedule, per_item
+from .job import StandDown
+from .sampling import SamplerCall
+
+# Relative error. Wide enough for bfloat16, and far below what another schedule or another noise gives.
+TOLERANCE = 0.01
+FOREIGN_START = "the starting latent is not the one that we expect, so another extension or this WebUI mixes its own"
+
+
+def model_is_flow() -> bool:
+    model = shared.sd_model
+    if not hasattr(model, "forge_objects"):
+        return hasattr(model, "add_noise_to_latent")  # A1111's SD3
+    network = model.forge_objects.unet.model
+    levels = network.predictor if hasattr(network, "predictor") else network.model_sampling
+    return float(levels.sigma_max) <= 1
+
+
+def _require_match(x: Tensor, expected: Tensor) -> None:
+    if not (x.float() - expected).square().sum() <= TOLERANCE**2 * x.float().square().sum():
+        raise StandDown(FOREIGN_START)
+
+
+def img2img_schedule(call: SamplerCall) -> Schedule:
+    if not call.latent.shape == call.noise.shape == call.x.shape:
+        raise StandDown(FOREIGN_START)
+    if not call.by_timestep:
+        schedule, sigma = Schedule.FLOW if model_is_flow() else Schedule.VE, call.sigmas[0]
+    elif model_is_flow():
+        raise StandDown("DDIM, PLMS and UniPC do not follow a flow model's schedule")
+    else:  # the host adds the noise of the timestep above the first one that it denoises
+        timesteps = call.options["timesteps"]
+        schedule, sigma = Schedule.VP, call.sigma((2 * timesteps[-1] - timesteps[-2]).float())
+    a, b = schedule.weights(per_item(sigma, call.x))
+    extra_noise = shared.opts.img2img_extra_noise * (a if call.by_timestep else 1)
+    _require_match(call.x, a * call.latent.to(call.x) + (b + extra_noise) * call.noise)
+    return schedule
+
+
+def txt2img_scale(call: SamplerCall) -> Tensor:
+    """The factor by which the host scaled the noise: it depends on the sampler and on the settings."""
+    if call.noise.shape != call.x.shape:
+        raise StandDown(FOREIGN_START)
+    scale = (call.x.float().square().sum() / call.noise.float().square().sum()).sqrt()
+    _require_match(call.x, scale * call.noise)
+    return scale

@@ -1,0 +1,117 @@
+"""The life of a job, as both features' always-on scripts go through it."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, ClassVar
+
+from modules import script_callbacks, scripts
+from torch import Tensor
+
+from ..setting_types import Feature, SettingError, Values
+from . import axes, controls, hook
+from .job import Job, StandDown
+from .sampling import SamplerCall
+
+
+class FeatureScript(scripts.Script):
+    """State lives on the job `p`, never on the script: X/Y/Z plots and ADetailer run copies of a job."""
+
+    feature: ClassVar[Feature]
+    txt2img_only: ClassVar[bool]
+
+    def introduction(self, is_img2img: bool) -> str:
+        raise NotImplementedError
+
+    def check(self, p: Any) -> None:
+        """Raise StandDown if the job's own settings rule us out."""
+        raise NotImplementedError
+
+    def sampler_method(self, p: Any) -> str | None:
+        """The sampler's method to step into for the pass that is about to start, if that pass is ours."""
+        raise NotImplementedError
+
+    def sample(self, job: Job, call: SamplerCall) -> Tensor:
+        """Run the sampler with the feature, or raise StandDown before the first model call."""
+        raise NotImplementedError
+
+    @classmethod
+    def register(cls) -> None:
+        """Call this from the script's file, which Reload UI runs again after it has dropped all callbacks."""
+        script_callbacks.on_before_ui(partial(axes.register, cls.feature, cls.txt2img_only))
+        script_callbacks.on_app_started(lambda *_: cls._restore_control_types())
+
+    @classmethod
+    def _restore_control_types(cls) -> None:
+        for script in (*scripts.scripts_txt2img.alwayson_scripts, *scripts.scripts_img2img.alwayson_scripts):
+            if isinstance(script, cls) and script.controls:
+                controls.restore_types(cls.feature, script.controls)
+
+    def title(self) -> str:
+        return self.feature.title
+
+    def show(self, is_img2img: bool) -> Any:
+        return False if is_img2img and self.txt2img_only else scripts.AlwaysVisible
+
+    def ui(self, is_img2img: bool) -> list[Any]:
+        inputs = controls.build(self.feature, "img2img" if is_img2img else "txt2img", self.introduction(is_img2img))
+        self.infotext_fields = controls.paste_fields(self.feature, inputs)
+        # "Send to" copies these from tab to tab, and needs them in both.
+        self.paste_field_names = [] if self.txt2img_only else [reader for _, reader in self.infotext_fields]
+        return inputs
+
+    def job(self, p: Any) -> Job | None:
+        return getattr(p, f"_{self.feature.slug}_job", None)
+
+    def _read(self, p: Any, args: tuple[Any, ...]) -> Values | None:
+        return self.feature.read(args, axes.overrides(p, self.feature))
+
+    def process(self, p: Any, *args: Any) -> None:
+        try:
+            self._read(p, args)
+        except SettingError as error:
+            hook.refuse(p, error)
+
+    def process_batch(self, p: Any, *args: Any, **_kwargs: Any) -> None:
+        if getattr(p, "_ad_inner", False):  # ADetailer's own passes are there to change faces
+            return
+        values = self._read(p, args)
+        job = None if values is None else Job(self.feature, values, p)
+        setattr(p, f"_{self.feature.slug}_job", job)
+        if job is None:
+            p.extra_generation_params.pop(self.feature.title, None)  # X/Y/Z cells share this dict
+            return
+        try:
+            self.check(p)
+        except StandDown as reason:
+            job.stand_down(reason)
+        else:
+            job.write_infotext()  # only for the "last generation" file, which the host writes before it samples
+
+    def process_before_every_sampling(self, p: Any, *_args: Any, **_kwargs: Any) -> None:
+        job = self.job(p)
+        if job is None or job.status is not None:
+            return
+        job.drop_infotext()
+        if method := self.sampler_method(p):
+            hook.intercept(p.sampler, method, partial(self._sample_or_stand_down, job))
+
+    def _sample_or_stand_down(self, job: Job, call: SamplerCall) -> Tensor:
+        job.status = "interrupted."
+        try:
+            return self.sample(job, call)
+        except StandDown as reason:
+            job.stand_down(reason)
+        return call.run()
+
+    def postprocess_batch(self, p: Any, *_args: Any, **_kwargs: Any) -> None:
+        job = self.job(p)
+        if job is not None and job.status is None:
+            job.stand_down("the job was stopped before its turn, or another extension did the sampling")
+
+    def postprocess(self, p: Any, processed: Any, *_args: Any) -> None:
+        job = self.job(p)
+        if job is not None and job.status is not None:
+            # The API leaves comments out of its answer. This copy reaches its `info`, and no picture's infotext.
+            status = {f"{self.feature.slug}_status": job.status}
+            processed.extra_generation_params = processed.extra_generation_params | status
