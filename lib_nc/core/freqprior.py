@@ -39,7 +39,7 @@ class _Refiner:
         spectrum = torch.fft.rfftn(fresh.to(self.device), dim=VIDEO_AXES).mul_(self.renewed)
         del fresh
         spectrum += torch.fft.rfftn(noise.to(self.device).to(self.dtype), dim=VIDEO_AXES).mul_(self.kept)
-        return torch.fft.irfftn(spectrum, s=self.size, dim=VIDEO_AXES).to(noise)
+        return torch.fft.irfftn(spectrum, s=self.size, dim=VIDEO_AXES).to(noise).contiguous()
 
 
 @torch.no_grad()

@@ -59,7 +59,7 @@ def _summary(correction: Correction) -> str:
     if not correction.forced.any():
         return summary
     remedy = "the hold went on to the end" if correction.held_steps else "the iterations were left out. Raise Hold"
-    return f"{summary} Guidance pulled hard against the input, so {remedy}."
+    return f"{summary} The model pulled hard against the input (a high CFG scale does that), so {remedy}."
 
 
 class CalibrationScript(FeatureScript):

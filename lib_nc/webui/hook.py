@@ -26,8 +26,6 @@ def intercept(sampler: Any, method: str, run: Callable[[SamplerCall], Tensor]) -
     `method` has the latent and the noise. The function that it calls has the guided denoiser, ready to use.
     """
     original = getattr(sampler, method)
-    if getattr(original, "intercepted_by", None) is intercept:  # Forge announces the hires pass twice
-        return
 
     def once(p: Any, *args: Any, **kwargs: Any) -> Tensor:
         undo_method()
@@ -45,7 +43,6 @@ def intercept(sampler: Any, method: str, run: Callable[[SamplerCall], Tensor]) -
         finally:
             undo_func()
 
-    vars(once)["intercepted_by"] = intercept
     undo_method = _replace(sampler, method, once)
 
 

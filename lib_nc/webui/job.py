@@ -22,6 +22,8 @@ class Job:
     p: Any
     status: str | None = None
     """What happened, once the sampler has run or we have stood down."""
+    sampler: Any = None
+    """The sampler that we have stepped into."""
     kept: Tensor | None = None
     """The latent that the preview shows."""
 

@@ -25,8 +25,9 @@ class Progress:
 
         def callback(step: dict[str, Any]) -> None:
             host_callback(step)
-            share = min(shared.state.sampling_step / shared.state.sampling_steps, 1)
-            self._show(self.done + int(share * (self.call.model.total_steps - 1)))
+            total = self.call.model.total_steps
+            made = total * (shared.state.sampling_step + 1) // shared.state.sampling_steps
+            self._show(self.done + min(made, total - 1))  # the step counters add up to one more
 
         if self.extra_calls:
             self.call.options["callback"] = callback

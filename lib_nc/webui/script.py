@@ -93,11 +93,13 @@ class FeatureScript(scripts.Script):
         if job is None or job.status is not None:
             return
         job.drop_infotext()
-        if method := self.sampler_method(p):
+        method = self.sampler_method(p)
+        if method and job.sampler is not p.sampler:  # Forge announces the hires pass twice
+            job.sampler = p.sampler
             hook.intercept(p.sampler, method, partial(self._sample_or_stand_down, job))
 
     def _sample_or_stand_down(self, job: Job, call: SamplerCall) -> Tensor:
-        job.status = "interrupted."
+        job.status, job.sampler = "interrupted.", None
         try:
             return self.sample(job, call)
         except StandDown as reason:

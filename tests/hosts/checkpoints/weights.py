@@ -1,0 +1,176 @@
+"""Random weights, under the names and in the shapes that the hosts load."""
+
+import math
+
+import torch
+
+
+class Weights:
+    """A state dict that is filled in layer by layer. No layer is zero, so every input reaches the output."""
+
+    def __init__(self, seed):
+        self.tensors, self.generator = {}, torch.Generator().manual_seed(seed)
+
+    def random(self, name, *shape, std=0.02, mean=0.0):
+        self.tensors[name] = (mean + std * torch.randn(shape, generator=self.generator)).half()
+
+    def layer(self, name, outputs, inputs, *kernel, bias=True, gain=0.7):
+        self.random(f"{name}.weight", outputs, inputs, *kernel, std=gain / math.sqrt(inputs * math.prod(kernel)))
+        if bias:
+            self.random(f"{name}.bias", outputs)
+
+    def norm(self, name, width):
+        self.random(f"{name}.weight", width, mean=1)
+        self.random(f"{name}.bias", width, mean=0.1)  # prompt emphasis divides by the text encoder's mean output
+
+    def attention(self, name, width, context):
+        for part, inputs in (("q", width), ("k", context), ("v", context)):
+            self.layer(f"{name}.to_{part}", width, inputs, bias=False)
+        self.layer(f"{name}.to_out.0", width, width)
+
+    def feed_forward(self, name, width):
+        self.layer(f"{name}.net.0.proj", 8 * width, width)
+        self.layer(f"{name}.net.2", width, 4 * width)
+
+
+def clip(w, root):
+    root, width = f"{root}.transformer.text_model", 768
+    w.random(f"{root}.embeddings.token_embedding.weight", 49408, width, std=1)
+    w.random(f"{root}.embeddings.position_embedding.weight", 77, width)
+    w.norm(f"{root}.final_layer_norm", width)
+    for layer in (f"{root}.encoder.layers.{i}" for i in range(12)):
+        for part in ("q", "k", "v", "out"):
+            w.layer(f"{layer}.self_attn.{part}_proj", width, width)
+        w.layer(f"{layer}.mlp.fc1", 4 * width, width)
+        w.layer(f"{layer}.mlp.fc2", width, 4 * width)
+        w.norm(f"{layer}.layer_norm1", width)
+        w.norm(f"{layer}.layer_norm2", width)
+
+
+def open_clip(w, root, width=512):
+    """The embeddings and the head. A1111 fills the missing blocks with zeros, which pass their input on."""
+    w.random(f"{root}.model.token_embedding.weight", 49408, width, std=1, mean=0.1)
+    w.random(f"{root}.model.positional_embedding", 77, width)
+    w.random(f"{root}.model.text_projection", width, width)
+    w.norm(f"{root}.model.ln_final", width)
+
+
+def vae(w, root="first_stage_model"):
+    def block(name, outputs, inputs):
+        for index, width in ((1, inputs), (2, outputs)):
+            w.norm(f"{name}.norm{index}", width)
+            w.layer(f"{name}.conv{index}", outputs, width, 3, 3)
+        if outputs != inputs:
+            w.layer(f"{name}.nin_shortcut", outputs, inputs, 1, 1)
+
+    widths = [128, 256, 512, 512]
+    for half, first, last in (("encoder", (128, 3), (8, 512)), ("decoder", (512, 4), (3, 128))):
+        name, width, down = f"{root}.{half}", first[0], half == "encoder"
+        w.layer(f"{name}.conv_in", *first, 3, 3)
+        for level in range(4) if down else reversed(range(4)):
+            way = "down" if down else "up"
+            for index in range(2 if down else 3):
+                block(f"{name}.{way}.{level}.block.{index}", widths[level], width)
+                width = widths[level]
+            if level != (3 if down else 0):
+                w.layer(f"{name}.{way}.{level}.{way}sample.conv", width, width, 3, 3)
+        block(f"{name}.mid.block_1", 512, 512)
+        block(f"{name}.mid.block_2", 512, 512)
+        w.norm(f"{name}.mid.attn_1.norm", 512)
+        for part in ("q", "k", "v", "proj_out"):
+            w.layer(f"{name}.mid.attn_1.{part}", 512, 512, 1, 1)
+        w.norm(f"{name}.norm_out", last[1])
+        w.layer(f"{name}.conv_out", *last, 3, 3)
+    w.layer(f"{root}.post_quant_conv", 4, 4, 1, 1, gain=0.3)
+    w.layer(f"{root}.quant_conv", 8, 8, 1, 1, gain=10)  # latents of about unit size
+    # No variance, so that a picture encodes alike wherever it stands in a batch.
+    w.tensors[f"{root}.quant_conv.weight"][4:] = 0
+    w.tensors[f"{root}.quant_conv.bias"][4:] = -30
+
+
+def unet(w, root, multipliers, blocks, channels=4, context=768, vector=None, control=False):
+    """Stable Diffusion's UNet at its real base width, or with `control` the ControlNet for it."""
+    base = 320
+
+    def residual(name, outputs, inputs):
+        w.norm(f"{name}.in_layers.0", inputs)
+        w.layer(f"{name}.in_layers.2", outputs, inputs, 3, 3)
+        w.layer(f"{name}.emb_layers.1", outputs, 4 * base)
+        w.norm(f"{name}.out_layers.0", outputs)
+        w.layer(f"{name}.out_layers.3", outputs, outputs, 3, 3)
+        if outputs != inputs:
+            w.layer(f"{name}.skip_connection", outputs, inputs, 1, 1)
+
+    def transformer(name, width):
+        inner = f"{name}.transformer_blocks.0"
+        for part in (f"{name}.norm", f"{inner}.norm1", f"{inner}.norm2", f"{inner}.norm3"):
+            w.norm(part, width)
+        w.layer(f"{name}.proj_in", width, width, 1, 1)
+        w.layer(f"{name}.proj_out", width, width, 1, 1)
+        w.attention(f"{inner}.attn1", width, width)
+        w.attention(f"{inner}.attn2", width, context)
+        w.feed_forward(f"{inner}.ff", width)
+
+    for name, inputs in (("time_embed", base), ("label_emb.0", vector)):
+        if inputs:
+            w.layer(f"{root}.{name}.0", 4 * base, inputs)
+            w.layer(f"{root}.{name}.2", 4 * base, 4 * base)
+    w.layer(f"{root}.input_blocks.0.0", base, channels, 3, 3)
+    skips = [base]
+    for level, multiplier in enumerate(multipliers):
+        width = base * multiplier
+        for _ in range(blocks):
+            residual(f"{root}.input_blocks.{len(skips)}.0", width, skips[-1])
+            if level < 3:
+                transformer(f"{root}.input_blocks.{len(skips)}.1", width)
+            skips.append(width)
+        if level < len(multipliers) - 1:
+            w.layer(f"{root}.input_blocks.{len(skips)}.0.op", width, width, 3, 3)
+            skips.append(width)
+    residual(f"{root}.middle_block.0", width, width)
+    transformer(f"{root}.middle_block.1", width)
+    residual(f"{root}.middle_block.2", width, width)
+
+    if control:
+        hint = [3, 16, 16, 32, 32, 96, 96, 256, base]
+        for index in range(8):
+            w.layer(f"{root}.input_hint_block.{2 * index}", hint[index + 1], hint[index], 3, 3, gain=2)
+        for index, skip in enumerate(skips):
+            w.layer(f"{root}.zero_convs.{index}.0", skip, skip, 1, 1)
+        w.layer(f"{root}.middle_block_out.0", width, width, 1, 1)
+        return
+
+    names = (f"{root}.output_blocks.{index}" for index in range(len(skips)))
+    for level in reversed(range(len(multipliers))):
+        for _ in range(blocks + 1):
+            name, inputs, width = next(names), width + skips.pop(), base * multipliers[level]
+            residual(f"{name}.0", width, inputs)
+            if level < 3:
+                transformer(f"{name}.1", width)
+        if level:
+            w.layer(f"{name}.{2 if level < 3 else 1}.conv", width, width, 3, 3)
+    w.norm(f"{root}.out.0", base)
+    w.layer(f"{root}.out.2", 4, base, 3, 3)
+
+
+def motion_module(w):
+    """AnimateDiff's version 3, whose widths the extension fixes."""
+    for way, count, widths in (("down", 2, (320, 640, 1280, 1280)), ("up", 3, (1280, 1280, 640, 320))):
+        for level, width in enumerate(widths):
+            for index in range(count):
+                name = f"{way}_blocks.{level}.motion_modules.{index}.temporal_transformer"
+                inner = f"{name}.transformer_blocks.0"
+                for part in (f"{name}.norm", f"{inner}.norms.0", f"{inner}.norms.1", f"{inner}.ff_norm"):
+                    w.norm(part, width)
+                w.layer(f"{name}.proj_in", width, width)
+                w.layer(f"{name}.proj_out", width, width)
+                w.feed_forward(f"{inner}.ff", width)
+                for attention in (f"{inner}.attention_blocks.0", f"{inner}.attention_blocks.1"):
+                    w.attention(attention, width, width)
+                    w.random(f"{attention}.pos_encoder.pe", 1, 32, width)
+
+
+def lora(w):
+    name = "lora_unet_middle_block_1_transformer_blocks_0_attn1_to_v"
+    w.layer(f"{name}.lora_down", 4, 320, bias=False, gain=3)
+    w.layer(f"{name}.lora_up", 320, 4, bias=False, gain=3)

@@ -1,0 +1,159 @@
+"""A test-only extension. It seeds the global RNG, records each model call, swaps in an exact denoiser, injects faults.
+
+Tests arm it with POST /nc-probe and read its record with GET /nc-probe. Never install it in a WebUI that you use.
+"""
+
+import gc
+import runpy
+import zlib
+from pathlib import Path
+
+import psutil
+import torch
+from modules import script_callbacks, scripts, shared
+
+exact = runpy.run_path(str(Path(__file__).resolve().parents[3] / "exact.py"))
+orders, undo, jobs = {}, [], []
+record = {"calls": [], "inputs": [], "outputs": [], "random": []}
+
+
+def swap(owner, name, value):
+    if name in vars(owner) or name in getattr(owner, "_modules", ()):
+        before = getattr(owner, name)
+        undo.append(lambda: setattr(owner, name, before))
+    else:
+        undo.append(lambda: vars(owner).pop(name, None))
+    setattr(owner, name, value)
+
+
+def restore():
+    while undo:
+        undo.pop()()
+
+
+def network():
+    model = shared.sd_model
+    return model.forge_objects.unet.model if hasattr(model, "forge_objects") else model.model
+
+
+def exact_unet(x, timesteps, *_args, **_kwargs):
+    """What an ideal UNet for Gaussian pictures returns: noise, v or a flow's velocity."""
+    x = x if orders.get("all_channels") else x[:, :4]
+    levels = getattr(network(), "predictor", None) or getattr(network(), "model_sampling", None)
+    kind = getattr(levels, "prediction_type", "")
+    if kind == "const":
+        time = exact["column"](timesteps / 1000, x)
+        return (x - exact["on_schedule"](exact["wiener"], "flow")(x, time)) / time
+    table = levels.sigmas if levels else (1 / shared.sd_model.alphas_cumprod.float() - 1).sqrt()
+    sigma = exact["column"](table[timesteps.round().long().clamp(0, 999)], x)
+    a, b = exact["weights"]("VP", sigma)
+    clean = exact["wiener"](x / a, sigma)
+    noise = (x - a * clean) / b
+    names = [kind, getattr(shared.sd_model, "parameterization", ""), *(c.__name__ for c in type(levels).__mro__)]
+    return a * noise - b * clean if {"v", "v_prediction", "V_PREDICTION"} & set(names) else noise
+
+
+def with_faults(forward):
+    def faulty(*args, **kwargs):
+        output = forward(*args, **kwargs)
+        fault = orders.get("fault") if len(record["calls"]) - 1 == orders.get("at") else None
+        if fault == "memory":
+            raise torch.cuda.OutOfMemoryError("injected: out of memory")
+        if fault in ("interrupt", "skip"):
+            getattr(shared.state, fault)()
+        return output * torch.nan if fault == "nan" else output
+
+    return faulty
+
+
+def on_call(params):
+    state = shared.state
+    record["calls"].append(
+        {
+            "level": float(params.sigma[0]),
+            "step": params.denoiser.step,
+            "host_step": [params.sampling_step, params.total_sampling_steps],
+            "checkpoint": shared.sd_model.sd_checkpoint_info.name,
+            "progress": (state.job_no + state.sampling_step / max(state.sampling_steps, 1)) / state.job_count,
+            "text": state.textinfo,
+        }
+    )
+
+
+class Probe(scripts.Script):
+    def title(self):
+        return "NC probe"
+
+    def show(self, is_img2img):
+        return scripts.AlwaysVisible
+
+    def ui(self, is_img2img):
+        return []
+
+    def process(self, p, *args):
+        torch.manual_seed(0)  # the VAE encoder and Forge's inpainting draw from it
+        jobs.append(p)
+
+    def process_batch(self, p, *args, **kwargs):
+        restore()
+        unet = network().diffusion_model
+        if orders.get("exact") or orders.get("fault"):
+            swap(unet, "forward", with_faults(exact_unet if orders.get("exact") else unet.forward))
+        if orders.get("flow"):
+            from backend.modules.k_prediction import PredictionDiscreteFlow
+
+            swap(network(), "predictor", PredictionDiscreteFlow())
+            if p.sampler is not None:
+                swap(p.sampler.model_wrap, "predictor", network().predictor)
+
+    def process_before_every_sampling(self, p, *args, **kwargs):
+        if (hasattr(p, "init_images") or p.is_hr_pass) and kwargs["x"].tolist() not in record["inputs"][-1:]:
+            record["inputs"].append(kwargs["x"].tolist())
+        if p.is_hr_pass:  # its result is decoded before any callback sees it
+            original = p.sampler.sample_img2img
+            if not record.get("hires") == id(p.sampler):
+                record["hires"] = id(p.sampler)
+                p.sampler.sample_img2img = lambda *a, **k: keep(original(*a, **k))
+
+    def post_sample(self, p, result, *args):
+        streams = [torch.get_rng_state(), p.rng.next()]
+        record["random"].append([zlib.crc32(stream.numpy().tobytes()) for stream in streams])
+        if not p.is_hr_pass and not getattr(p, "enable_hr", False):
+            keep(result.samples)
+            if orders.get("thumbnails"):  # decoding takes longer than an exact denoiser's whole run
+                result.samples = result.samples[..., :1, :1]
+        restore()
+
+
+def keep(latent):
+    record["outputs"].append(latent.nan_to_num(1e9, 1e9, -1e9).tolist())
+    return latent
+
+
+def arm(body: dict):
+    restore()
+    orders.clear()
+    orders.update(body)
+    jobs.clear()
+    record.update(calls=[], inputs=[], outputs=[], random=[], hires=None)
+
+
+def report():
+    return {**record, "comments": [line for p in jobs for line in p.comments], "progress_text": shared.state.textinfo}
+
+
+def memory():
+    arm({})
+    gc.collect()
+    tensors = sum(issubclass(type(thing), torch.Tensor) for thing in gc.get_objects())
+    return {"tensors": tensors, "resident": psutil.Process().memory_info().rss}
+
+
+def add_routes(_ui, app):
+    app.add_api_route("/nc-probe", arm, methods=["POST"])
+    app.add_api_route("/nc-probe", report)
+    app.add_api_route("/nc-probe/memory", memory)
+
+
+script_callbacks.on_cfg_denoiser(on_call)
+script_callbacks.on_app_started(add_routes)

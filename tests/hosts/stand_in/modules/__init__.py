@@ -1,0 +1,75 @@
+"""A stand-in for the WebUI's `modules`: the little of it that we touch, on real k-diffusion and real Gradio.
+
+Unlike a WebUI it lets a script's exception fail the job, so that no test passes over one.
+"""
+
+from collections import defaultdict
+from types import SimpleNamespace
+
+import gradio as gr
+import torch
+from PIL import Image
+
+
+class State(SimpleNamespace):
+    def begin(self, jobs):
+        vars(self).update(job_no=0, job_count=jobs, sampling_step=0, sampling_steps=0, textinfo=None)
+        self.interrupted = self.skipped = False
+
+    def interrupt(self):
+        self.interrupted = True
+
+    def skip(self):
+        self.skipped = True
+
+
+class Script:
+    controls = infotext_fields = None
+
+    def __getattr__(self, name):
+        if name.startswith(("process", "post")):
+            return lambda *args, **kwargs: None
+        raise AttributeError(name)
+
+
+def input_accordion(value, label, elem_id):
+    """A function, as on Forge. Entering it gives the checkbox, and opens the accordion for children."""
+    checkbox = gr.Checkbox(value, label=label, elem_id=f"{elem_id}-checkbox")
+
+    class Opened(gr.Accordion):
+        def __enter__(self):
+            super().__enter__()
+            return checkbox
+
+        def get_block_name(self):
+            return "accordion"
+
+    return Opened(label, open=False, elem_id=elem_id)
+
+
+def sample_to_image(latent, index=0, approximation=0):
+    planes = latent[index].reshape(-1, *latent.shape[-2:])[:3]
+    return Image.fromarray((planes * 40 + 128).clamp(0, 255).byte().permute(1, 2, 0).numpy())
+
+
+callbacks = defaultdict(list)
+shared = SimpleNamespace(
+    state=State(),
+    opts=SimpleNamespace(img2img_extra_noise=0.0, sd_model_checkpoint="nc-eps.safetensors"),
+    total_tqdm=SimpleNamespace(update=lambda: None),
+    sd_model=None,
+)
+scripts = SimpleNamespace(
+    Script=Script,
+    AlwaysVisible=True,
+    scripts_data=[],
+    scripts_txt2img=SimpleNamespace(alwayson_scripts=[]),
+    scripts_img2img=SimpleNamespace(alwayson_scripts=[]),
+)
+script_callbacks = SimpleNamespace(
+    **{f"on_{event}": callbacks[event].append for event in ("before_ui", "app_started", "cfg_denoiser")}
+)
+ui_components = SimpleNamespace(InputAccordion=input_accordion)
+infotext_utils = SimpleNamespace(PasteField=lambda control, reader: (control, reader))
+devices = SimpleNamespace(dtype_vae=torch.float32)
+sd_samplers_common = SimpleNamespace(sample_to_image=sample_to_image)

@@ -1,0 +1,82 @@
+"""A job, and the order in which the hosts call scripts during it."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import torch
+from torch.nn.functional import interpolate
+
+from tests import exact
+from tests.hosts.client import decode
+
+from . import sample_to_image, samplers, shared
+
+DEFAULTS = {"batch_size": 1, "n_iter": 1, "enable_hr": False, "mask": None, "nmask": None, "is_hr_pass": False}
+
+
+class Job(SimpleNamespace):
+    def __init__(self, request, runner, script_args):
+        super().__init__(**DEFAULTS | request, scripts=runner, script_args=script_args, refiner_checkpoint_info=None)
+        self.comments, self.extra_generation_params = {}, {}
+
+    def comment(self, text):
+        self.comments[text] = 1
+
+    def tell(self, event, *args, **kwargs):
+        for script in self.scripts.alwayson_scripts:
+            getattr(script, event)(self, *args, *self.script_args[script.args_from : script.args_to], **kwargs)
+
+    def shrink(self, text):
+        grey = decode(text).convert("L").resize((self.width // 8, self.height // 8))
+        return torch.from_numpy(np.array(grey)) / 255
+
+    def init(self):
+        if not hasattr(self, "init_images"):
+            return
+        shape = shared.sd_model.latent_shape
+        gains = 6 * exact.randn(*shape, 1, 1) * (shared.sd_model.sd_checkpoint_info.name != "nc-image-to-video")
+        latents = torch.stack([gains * (self.shrink(text) - 0.5) for text in self.init_images])
+        self.init_latent = latents.expand(self.batch_size, *latents.shape[1:])
+        if self.mask is not None:
+            self.nmask = self.shrink(self.mask).round()
+            self.mask = 1 - self.nmask
+
+    def one_pass(self, latent, name):
+        size = (self.height // 8, self.width // 8) if latent is None else latent.shape[-2:]
+        shape, streams = (*shared.sd_model.latent_shape, *size), [exact.seeded(seed) for seed in self.seeds]
+        self.rng = SimpleNamespace(next=lambda: torch.stack([torch.randn(shape, generator=g) for g in streams]))
+        noise, self.sampler = self.rng.next(), samplers.Sampler(name)
+        for _ in range(1 + self.is_hr_pass):  # as Forge does
+            self.tell("process_before_every_sampling", x=noise if latent is None else latent, noise=noise)
+        return self.sampler.sample(self, noise) if latent is None else self.sampler.sample_img2img(self, latent, noise)
+
+    def sample(self):
+        samples = self.one_pass(getattr(self, "init_latent", None), self.sampler_name)
+        if self.enable_hr and not shared.state.interrupted:
+            self.is_hr_pass, shared.state.job_no = True, shared.state.job_no + 1
+            sampler = getattr(self, "hr_sampler_name", self.sampler_name)
+            samples = self.one_pass(interpolate(samples, scale_factor=self.hr_scale, mode="bilinear"), sampler)
+            self.is_hr_pass = False
+        return samples if self.nmask is None else torch.lerp(self.init_latent, samples, self.nmask)
+
+    def run(self):
+        state, images, infotexts = shared.state, [], []
+        state.begin(self.n_iter * (1 + self.enable_hr))
+        self.tell("process")
+        self.init()
+        for batch in range(self.n_iter):
+            state.skipped = False
+            if state.interrupted:
+                break
+            self.seeds = [self.seed + batch * self.batch_size + index for index in range(self.batch_size)]
+            self.tell("process_batch")
+            result = SimpleNamespace(samples=self.sample())
+            self.tell("post_sample", result)
+            state.job_no, state.sampling_step = state.job_no + 1, 0
+            self.tell("postprocess_batch")
+            entries = "".join(f', {key}: "{value}"' for key, value in self.extra_generation_params.items())
+            images += [sample_to_image(result.samples, index) for index in range(self.batch_size)]
+            infotexts += [f"{self.prompt}\nSteps: {self.steps}, Seed: {seed}{entries}" for seed in self.seeds]
+        done = SimpleNamespace(images=images, infotexts=infotexts, extra_generation_params=self.extra_generation_params)
+        self.tell("postprocess", done)
+        return done

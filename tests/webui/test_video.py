@@ -1,0 +1,147 @@
+"""FreqPrior and vid2vid beside AnimateDiff."""
+
+import pytest
+import torch
+
+from tests import exact
+from tests.hosts.client import HIRES, PRIOR, JobFailed, animatediff, encode, photo
+
+UNET = {"exact": False}
+real = pytest.mark.real_host
+
+
+@pytest.fixture
+def host(video_host):
+    return video_host
+
+
+def clip(frames):
+    return {"init_images": [encode(photo(frame)) for frame in range(frames)], "batch_size": frames}
+
+
+def test_freqprior_with_every_sampler(host, sampler, plain_or_skip):
+    job = {"sampler_name": sampler, "scripts": animatediff(4)}
+    plain = plain_or_skip(lambda: host.txt2img(**job))
+    ours = host.txt2img(prior=True, **job)
+    assert ours.entry(PRIOR).startswith("passes: 2, cos_theta: 0.8, middle_timestep: 321, filter: Butterworth")
+    assert not torch.equal(ours.latent, plain.latent)
+    assert ours.latent.diff().std() == pytest.approx(plain.latent.diff().std(), rel=0.25)
+    if "adaptive" not in sampler and "ODE" not in sampler:
+        assert [call["step"] for call in ours.calls[8:]] == [call["step"] for call in plain.calls]
+        assert ours.probe["random"] == plain.probe["random"]
+
+
+def test_sigma_and_timestep_samplers_find_the_same_prior(host):
+    job = {"prior": True, "scripts": animatediff(4), "steps": 50}
+    euler, ddim = (host.txt2img(sampler_name=name, **job).latent for name in ("Euler", "DDIM"))
+    assert (euler - ddim).norm() < 0.15 * euler.norm()
+
+
+@pytest.mark.parametrize(("frames", "size"), [(1, (64, 64)), (5, (72, 56)), (16, (64, 64)), (40, (64, 64))])
+def test_the_same_seed_gives_the_same_video_and_keeps_its_low_band(host, frames, size):
+    job = {"scripts": animatediff(frames), "width": size[0], "height": size[1]}
+    first, second, plain = (host.txt2img(prior=prior, **job).latent for prior in (True, True, None))
+    assert len(first) == frames
+    assert torch.equal(first, second)
+    likeness = torch.cosine_similarity(*(exact.low(x.mean(0), 0.2).flatten() for x in (first, plain)), dim=0)
+    assert likeness > 0.3
+
+
+def test_each_video_of_a_batch_count_gets_its_own_prior(host):
+    both = host.txt2img(prior=True, scripts=animatediff(4), n_iter=2)
+    assert torch.equal(both.latent[4:], host.txt2img(prior=True, scripts=animatediff(4), seed=5).latent)
+
+
+def test_the_paper_preset_takes_32_calls_down_to_the_middle_timestep(host):
+    plain, paper = (host.txt2img(prior=prior, scripts=animatediff(4)) for prior in (None, {"preset": "Paper"}))
+    levels = [call["level"] for call in paper.calls]
+    assert len(levels) == len(plain.calls) + 32
+    assert levels[:16] == levels[16:32] == sorted(levels[:16], reverse=True)
+    assert levels[0] == pytest.approx(plain.calls[0]["level"])
+    animated = levels[0] > 20  # reForge ignores AnimateDiff's schedule
+    assert levels[15] == pytest.approx(float(exact.sd_sigmas(animated)[363]), rel=0.01)
+
+
+def test_progress_counts_the_passes(host):
+    calls = host.txt2img(prior=True, scripts=animatediff(4), steps=25).calls
+    progress = [call["progress"] for call in calls]
+    assert progress == sorted(progress)
+    assert progress == pytest.approx([index / 33 for index in range(33)], abs=0.05)
+    assert [call["text"] for call in calls[7:9]] == ["FreqPrior 8/8", None]
+
+
+def test_hires_fix_has_freqprior_first_and_calibration_second(host, plain_or_skip):
+    job = {"scripts": animatediff(4), "width": 32, "height": 32, **HIRES}
+    plain = plain_or_skip(lambda: host.txt2img(**job))
+    both = host.txt2img(True, prior=True, **job)
+    assert len(both.calls) == len(plain.calls) + 8 + 1
+    assert both.entry() and both.entry(PRIOR)
+    assert (both.drift < plain.drift / 2).all()
+
+
+@pytest.mark.parametrize(
+    ("scripts", "reason"),
+    [({}, "AnimateDiff is off"), (animatediff(4, freeinit_enable=True, freeinit_iters=2), "FreeInit is on")],
+)
+def test_freqprior_stands_down(host, scripts, reason, plain_or_skip):
+    plain = plain_or_skip(lambda: host.txt2img(scripts=scripts))
+    result = host.txt2img(prior=True, scripts=scripts)
+    assert torch.equal(result.latent, plain.latent)
+    assert result.entry(PRIOR) is None
+    assert reason in result.comments
+
+
+def test_freqprior_stands_down_where_no_signal_is_left(host):
+    if "nc-flow" in host.checkpoints:
+        host.load("nc-flow")
+        result = host.txt2img(prior=True, scripts=animatediff(4), probe={"all_channels": True})
+    else:
+        with host.options(sigma_max=4500.0):
+            result = host.txt2img(prior=True, scripts=animatediff(4), scheduler="Karras", sampler_name="DPM++ 2M")
+    assert result.entry(PRIOR) is None
+    assert "keeps no signal" in result.comments
+
+
+def test_a_bad_freqprior_setting_fails_the_job(running_host):
+    with pytest.raises(JobFailed, match="FreqPrior: filter must be one of Butterworth, Gaussian, Ideal"):
+        running_host.txt2img(prior={"filter": "box"})
+
+
+@real
+def test_without_animatediff_freqprior_says_so(running_host):
+    if running_host.has("AnimateDiff"):
+        pytest.skip("this WebUI has AnimateDiff")
+    plain, result = running_host.txt2img(), running_host.txt2img(prior=True)
+    assert torch.equal(result.latent, plain.latent)
+    assert "AnimateDiff is not loaded" in result.comments
+
+
+@pytest.mark.parametrize("probe", [{}, pytest.param(UNET, marks=real)], ids=["exact", "motion module"])
+def test_vid2vid_keeps_each_frame_through_context_windows(host, probe):
+    job = {"scripts": animatediff(6, batch_size=4, is_i2i_batch=True), "probe": probe, "steps": 5, **clip(6)}
+    plain, ours = host.img2img(**job), host.img2img(True, **job)
+    assert (ours.drift < plain.drift / 2).all()
+    distances = torch.cdist(*(exact.low(x).flatten(1) for x in (ours.latent, ours.reference)))
+    assert distances.argmin(1).tolist() == list(range(6))
+
+
+@pytest.mark.parametrize(
+    ("settings", "frames", "reason"),
+    [({}, 1, "single picture"), ({"is_i2i_batch": True, "freeinit_enable": True, "freeinit_iters": 2}, 4, "FreeInit")],
+)
+def test_calibration_stands_down(host, settings, frames, reason, plain_or_skip):
+    job = {"scripts": animatediff(4, **settings), **clip(frames)}
+    plain = plain_or_skip(lambda: host.img2img(**job))
+    result = host.img2img(True, **job)
+    assert torch.equal(result.latent, plain.latent)
+    assert result.entry() is None
+    assert reason in result.comments
+
+
+@real
+def test_freqprior_through_the_motion_module_follows_prompt_travel(host):
+    job = {"scripts": animatediff(6, batch_size=4), "probe": UNET, "steps": 2, "prior": {"search_steps": 2}}
+    first, again, other = (host.txt2img(prompt=f"0: a cat\n3: a {word}", **job) for word in ("dog", "dog", "boat"))
+    assert len(first.calls) == 4 + 2
+    assert torch.equal(first.latent, again.latent)
+    assert not torch.equal(first.latent, other.latent)
