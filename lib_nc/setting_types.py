@@ -20,12 +20,6 @@ class SettingError(ValueError):
     """A value that a setting cannot take. The message names the setting and what it accepts."""
 
 
-def _brief(value: object) -> str:
-    if isinstance(value, int) and abs(value) > 10**12:  # Python refuses to print very long integers
-        return "a huge number"
-    return repr(value)[:40]
-
-
 @dataclass(frozen=True)
 class Setting:
     """One control. Its default's type makes it a switch, a whole number, a fraction or a choice."""
@@ -58,7 +52,7 @@ class Setting:
                 return self._number(value)
             words = _SWITCH_WORDS if self.kind is bool else {choice.lower(): choice for choice in self.choices}
             return words[str(value).strip().lower()]
-        raise SettingError(f"{self.key} must be {self.accepts}, not {_brief(value)}")
+        raise SettingError(f"{self.key} must be {self.accepts}, not {value!r:.40}")
 
     def _number(self, value: Any) -> float:
         # Rounding turns the 1.0000000000000002 of an X/Y/Z range into 1, and adding zero turns -0.0 into 0.0.
@@ -113,6 +107,6 @@ class Feature:
         known = [setting.key for setting in (*self.controls, self.preset)]
         for key in layer:
             if key not in known:
-                raise SettingError(f"there is no setting {_brief(key)}; the settings are {', '.join(known)}")
+                raise SettingError(f"there is no setting {key!r:.40}; the settings are {', '.join(known)}")
         preset = self.presets[self.preset.parse(layer["preset"])] if "preset" in layer else {}
         return {**preset, **layer}

@@ -94,7 +94,9 @@ class Iteration:
         require_finite(self._worst, "Noise Calibration")
 
 
-def check_pair(reference: Tensor, noise: Tensor) -> None:
+def check_inputs(reference: Tensor, noise: Tensor, sigmas: Tensor, schedule: Schedule) -> None:
+    if not (sigmas.isfinite() & (sigmas >= 0) & (schedule.weights(sigmas)[0] >= 0)).all():
+        raise ValueError("sigma must be finite and at least 0, and for flow at most 1")
     if reference.shape != noise.shape or noise.ndim < 2:
         raise ValueError(
             f"reference and noise must share one shape [..., height, width], not {list(reference.shape)} "
@@ -119,8 +121,8 @@ def calibrate_noise(
     `denoiser(x, sigma)` returns x0, and is called `iterations` times with one sigma per batch item. `schedule` is
     "VE", "VP" or "flow". `mask` is 1 where an inpainting job may change the picture.
     """
-    check_pair(reference, noise)
     iterations, kind = ITERATIONS.parse(iterations), Schedule.named(schedule)
+    check_inputs(reference, noise, torch.as_tensor(sigma), kind)
     target = Target(reference, CUTOFF.parse(cutoff), mask)
     if iterations == 0:
         return noise.clone()

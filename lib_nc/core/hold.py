@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from ..settings import CUTOFF, HOLD, ITERATIONS
-from .calibration import Iteration, Target, check_pair, item_mean
+from .calibration import Iteration, Target, check_inputs, item_mean
 from .proxy import ModelProxy
 from .schedule import Schedule, per_item
 from .spectrum import band_edge
@@ -31,6 +31,11 @@ NOISE_LIMIT = 1.5
 
 class Correction:
     """The state of one calibrated sampling run over the falling noise levels `sigmas`."""
+
+    # For each batch item, from the first call on:
+    first_mismatch: Tensor
+    mismatch: Tensor
+    forced: Tensor
 
     def __init__(self, target: Target, schedule: Schedule, sigmas: Tensor, iterations: int, hold: float) -> None:
         self.target, self.schedule = target, schedule
@@ -84,13 +89,12 @@ class Correction:
         self, estimate_at: Callable[[Tensor], Tensor], x: Tensor, a: Tensor, b: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Run the paper's iterations. The sampler's own first call checks the last of them for free."""
-        calls = [*[self.extra_call] * self.iterations, nullcontext]
-        with calls[0]():
+        with self.extra_call() if self.iterations else nullcontext():
             search = Iteration(self.target, estimate_at(x.new_zeros(())))
         _, self.forced = self._overshoot(x - a * search.estimate, b)
         search.stride = torch.where(self.forced, 0.0, search.stride)  # following it would only feed the guidance
-        for call in calls[1:]:
-            with call():
+        for remaining in reversed(range(self.iterations)):
+            with self.extra_call() if remaining else nullcontext():
                 search.advance(estimate_at)
         search.check()
         self.first_mismatch, self.mismatch = search.first_mismatch, search.mismatch
@@ -142,8 +146,8 @@ def sample_calibrated(
     The correction goes on for the first `hold` share of the steps, at no extra model call; 0 is the paper's method.
     The other arguments are those of `calibrate_noise`.
     """
-    check_pair(reference, noise)
     kind, sigmas = Schedule.named(schedule), torch.as_tensor(sigmas)
+    check_inputs(reference, noise, sigmas, kind)
     target = Target(reference, CUTOFF.parse(cutoff), mask)
     iterations, hold = ITERATIONS.parse(iterations), HOLD.parse(hold)
     if len(sigmas) < 2:

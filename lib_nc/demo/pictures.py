@@ -14,8 +14,8 @@ GAP, LABEL_HEIGHT = 6, 26
 
 def load(path: Path) -> Image.Image:
     """Read a picture upright and in RGB, with anything transparent on white."""
-    with Image.open(path) as file:
-        picture = ImageOps.exif_transpose(file)
+    picture: Image.Image = Image.open(path)
+    ImageOps.exif_transpose(picture, in_place=True)
     if picture.mode.startswith("I"):  # 16-bit grey, which Pillow would clip
         picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
     return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")).convert("RGB")

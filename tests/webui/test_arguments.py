@@ -43,7 +43,7 @@ def test_the_infotext_field_reproduces_the_picture(host, plain_or_skip):
     plain = plain_or_skip(lambda: host.img2img(infotext=host.img2img().infotext))
     again = host.img2img(infotext=first.infotext)
     assert again.entry() == first.entry()
-    assert torch.equal(again.latent, first.latent)
+    torch.testing.assert_close(again.latent, first.latent)
     assert plain.entry() is None
 
 

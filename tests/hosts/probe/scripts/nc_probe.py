@@ -111,7 +111,7 @@ class Probe(scripts.Script):
             record["inputs"].append(kwargs["x"].tolist())
         if p.is_hr_pass:  # its result is decoded before any callback sees it
             original = p.sampler.sample_img2img
-            if not record.get("hires") == id(p.sampler):
+            if record.get("hires") != id(p.sampler):
                 record["hires"] = id(p.sampler)
                 p.sampler.sample_img2img = lambda *a, **k: keep(original(*a, **k))
 

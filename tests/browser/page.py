@@ -1,0 +1,56 @@
+"""The WebUI's page, as a user works it."""
+
+from playwright.sync_api import expect
+
+
+class Page:
+    def __init__(self, context, url, theme="light"):
+        context.route(lambda address: not address.startswith(url), lambda route: route.abort())  # fonts and the like
+        self.page, self.errors, self.tab = context.new_page(), [], "txt2img"
+        self.page.set_default_timeout(120_000)
+        self.page.on("pageerror", lambda error: self.errors.append(error.stack or ""))
+        self.page.goto(f"{url}/?__theme={theme}")
+        self.page.wait_for_selector("#img2img_noise_calibration_status", state="attached")
+        self.page.wait_for_timeout(1500)  # the host fills its controls in after loading
+
+    def find(self, name):
+        return self.page.locator(f"#{self.tab}_{name}")
+
+    def go(self, tab):
+        self.page.locator(".tab-nav").first.get_by_text(tab, exact=True).click()
+        self.tab = tab
+
+    def box(self, accordion):
+        """The hosts put a visible twin of the checkbox in the accordion's header."""
+        twin = self.find(f"{accordion}-visible-checkbox")
+        return twin if twin.count() else self.find(f"{accordion}-checkbox input")
+
+    def open(self, accordion):
+        header = self.find(f"{accordion} > .label-wrap")
+        if "open" not in header.get_attribute("class").split():
+            header.locator(".icon").click()
+
+    def number(self, name):
+        return self.find(f"{name} input[type=number]")
+
+    def set(self, **values):
+        for name, value in values.items():
+            self.number(name).fill(str(value))
+            self.number(name).blur()
+
+    def paste(self, text):
+        self.find("prompt textarea").fill(text)
+        self.page.locator(f"#tab_{self.tab} #paste").click()
+
+    def switch_on_animatediff(self):
+        for header in self.page.locator(f"#tab_{self.tab} .label-wrap", has_text="AnimateDiff").all():
+            if header.inner_text().split()[0] == "AnimateDiff":
+                header.click()
+        self.page.locator(f"#{self.tab}-ad-enable input").check()
+
+    def generate(self, button="generate", saying=""):
+        """Returns the parameters under the result, once the line below them says `saying`."""
+        if button:
+            self.find(button).click()
+        expect(self.page.locator(f"#html_log_{self.tab} .comments")).to_contain_text(saying, timeout=900_000)
+        return self.page.locator(f"#html_info_{self.tab}").last.inner_text()

@@ -1,0 +1,149 @@
+"""Whole jobs by mouse. The Batch tab tests need the WebUI on this machine."""
+
+import time
+
+import pytest
+import torch
+from playwright.sync_api import expect
+
+from tests import exact
+from tests.conftest import wait_for
+from tests.hosts.client import decode, photo
+
+from .page import Page
+
+pytestmark = pytest.mark.real_host
+RAN = "Noise Calibration: VE schedule"
+SMALL = {"width": 64, "height": 64, "steps": 6}
+
+
+def test_tick_generate_and_restore_the_last_generation(ui, tmp_path):
+    photo().save(tmp_path / "cat.png")
+    ui.go("img2img")
+    ui.page.locator("#img2img_img2img_tab input[type=file]").first.set_input_files(tmp_path / "cat.png")
+    ui.set(**SMALL)
+    ui.box("noise_calibration").check()
+    ui.open("noise_calibration")
+    ui.set(noise_calibration_hold=0.8)
+    assert "hold: 0.8, preview: False, schedule: VE" in ui.generate(saying=RAN)
+    ui.set(noise_calibration_hold=0.1)
+    ui.paste("")
+    expect(ui.number("noise_calibration_hold")).to_have_value("0.8")
+    expect(ui.box("noise_calibration")).to_be_checked()
+
+
+def test_the_upscale_button_calibrates_and_send_to_carries_the_settings(ui):
+    ui.set(**SMALL)
+    ui.box("noise_calibration").check()
+    ui.open("noise_calibration")
+    ui.set(noise_calibration_cutoff=0.31)
+    assert "Noise Calibration" not in ui.generate(saying="Hires. fix is off")
+    ui.find("gallery img").first.click()
+    assert "cutoff: 0.31" in ui.generate("upscale", saying=RAN)
+    ui.find("send_to_img2img").click()
+    ui.tab = "img2img"
+    expect(ui.number("noise_calibration_cutoff")).to_have_value("0.31")
+    expect(ui.box("noise_calibration")).to_be_checked()
+
+
+def test_png_info_sends_a_picture_back_with_its_settings(ui, host, tmp_path):
+    made = host.img2img({"iterations": 2, "hold": 0.4}, probe={"thumbnails": False})
+    picture = decode(made.images[0])
+    (tmp_path / "made.png").write_bytes(picture.fp.getvalue())
+    ui.go("PNG Info")
+    ui.page.locator("#pnginfo_image input[type=file]").set_input_files(tmp_path / "made.png")
+    expect(ui.page.locator("#tab_pnginfo")).to_contain_text("hold: 0.4")
+    ui.page.locator("#tab_pnginfo").get_by_role("button", name="Send to img2img").click()
+    ui.tab = "img2img"
+    expect(ui.number("noise_calibration_hold")).to_have_value("0.4")
+    expect(ui.number("noise_calibration_iterations")).to_have_value("2")
+    expect(ui.box("noise_calibration")).to_be_checked()
+
+
+def test_a_bad_setting_is_shown(ui):
+    ui.paste("a cat\nSteps: 6, Seed: 1, Size: 64x64")
+    expect(ui.number("width")).to_have_value("64")
+    ui.open("freqprior")
+    ui.box("freqprior").check()
+    ui.number("freqprior_passes").fill("2.5")
+    ui.find("generate").click()
+    expect(ui.page.locator("#tab_txt2img")).to_contain_text("passes must be a whole number from 1 to 5")
+
+
+def frames_in_batch_tab(ui, folder):
+    (folder / "in").mkdir()
+    for frame in range(4):
+        photo(frame).save(folder / f"in/{frame}.png")
+    ui.go("img2img")
+    ui.page.locator("#mode_img2img > .tab-nav").get_by_text("Batch", exact=True).click()
+    if (source := ui.find("batch_source").get_by_text("From directory", exact=True)).count():
+        source.click()
+    ui.find("batch_input_dir textarea").fill(str(folder / "in"))
+    ui.find("batch_output_dir textarea").fill(str(folder / "out"))
+    ui.set(**SMALL)
+    ui.box("noise_calibration").check()
+
+
+def assert_each_frame_kept(host):
+    record = host.get("nc-probe")
+    inputs, outputs = (torch.cat([torch.tensor(batch) for batch in record[key]]) for key in ("inputs", "outputs"))
+    distances = torch.cdist(exact.low(outputs).flatten(1), exact.low(inputs).flatten(1))
+    assert distances.argmin(1).tolist() == [0, 1, 2, 3]
+    return sum(call["text"] is not None for call in record["calls"])
+
+
+def test_a_folder_of_frames(ui, host, tmp_path):
+    frames_in_batch_tab(ui, tmp_path)
+    ui.generate(saying=RAN)
+    assert assert_each_frame_kept(host) == 4
+
+
+@pytest.mark.parametrize("checkpoint", ["nc-wide"])
+def test_vid2vid_in_the_batch_tab(ui, host, tmp_path):
+    host.need("AnimateDiff")
+    frames_in_batch_tab(ui, tmp_path)
+    ui.switch_on_animatediff()
+    ui.generate(saying=RAN)
+    assert assert_each_frame_kept(host) == 1
+
+
+@pytest.mark.parametrize("checkpoint", ["nc-wide"])
+def test_freqprior_with_controlnet(ui, host, tmp_path):
+    """By mouse, because AnimateDiff itself fails with a ControlNet unit over the API."""
+    host.need("AnimateDiff")
+    host.need("ControlNet")
+    for frame in range(2):
+        photo(frame).save(tmp_path / f"{frame}.png")
+    model = next(name for name in host.get("controlnet/model_list")["model_list"] if "nc-control" in name)
+    ui.switch_on_animatediff()
+    ui.page.locator("#txt2img-ad-video-path textarea").fill(str(tmp_path))
+    ui.box("freqprior").check()
+    results = []
+    for weight in (1.0, 0.2):
+        unit = f'ControlNet 0: "Module: none, Model: {model}, Weight: {weight}"'
+        ours = 'FreqPrior: "passes: 1, search_steps: 2"'
+        ui.paste(f"a cat\nSteps: 2, Sampler: Euler, Seed: 1, Size: 64x64, {unit}, {ours}")
+        expect(ui.find("prompt textarea")).to_have_value("a cat")
+        ui.page.locator("#txt2img-ad-enable input").check()
+        host.post("nc-probe", {})
+        ui.find("generate").click()
+        expect(ui.find("interrupt")).to_be_visible()
+        expect(ui.find("interrupt")).to_be_hidden(timeout=900_000)
+        assert f"Weight: {weight}" in ui.generate(None, saying="2 extra model calls over 2 frames")
+        results.append(host.get("nc-probe")["outputs"])
+    assert results[0] != results[1]
+
+
+def test_reloading_the_ui_stacks_nothing_up(browser, host):
+    def facts():
+        axes = host.defaults("X/Y/Z plot", "txt2img")[0]["choices"]
+        return host.img2img(True).calls, [label for label in axes if label.startswith(("[Noise Cal", "[FreqPrior"))]
+
+    before = facts()
+    for _ in range(3):
+        with browser.new_context() as context:
+            Page(context, host.url).page.locator("footer, #footer").get_by_text("Reload UI").click()
+            time.sleep(10)
+        wait_for(host.url)
+    assert facts() == before
+    assert len(before[1]) == 6 + 10

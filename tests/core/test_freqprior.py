@@ -1,0 +1,144 @@
+import math
+
+import pytest
+import torch
+from k_diffusion import sampling
+
+from lib_nc import freqprior_noise, refine_noise
+from lib_nc.core.solver import fast_levels, sample_partly
+from lib_nc.core.spectrum import video_mask
+from tests import exact, video_model
+from tests.video_model import MIDDLE, TABLE, TOP
+
+FILTERS = ["Butterworth", "Gaussian", "Ideal"]
+VIDEO = video_model.GaussianVideo()
+NOISE = exact.randn(*VIDEO.shape)
+
+
+def whole_mask(size, kind, stops=(0.25, 0.25)):
+    """The product's mask on the grid of a complex FFT."""
+    half = video_mask(size, kind, *stops, torch.device("cpu"), torch.float64)
+    return torch.fft.fftn(torch.fft.irfftn(half, s=size)).real
+
+
+def matrix(linear, size, inputs):
+    """The matrices of a linear map, one for each of its `inputs` videos."""
+    count = math.prod(size)
+    basis = torch.eye(inputs * count, dtype=torch.float64).view(-1, inputs, *size)
+    return torch.stack([linear(*videos).flatten() for videos in basis], 1).split(count, 1)
+
+
+def slides(mask, cos, noise, eta1, eta2, y1, y2):
+    """The noise refinement as the authors' slides give it."""
+    sin, halves = math.sqrt(1 - cos**2), []
+    for eta, y in ((eta1, y1), (eta2, y2)):
+        x = (cos * noise + sin * eta) / math.sqrt(1 + cos**2)
+        halves.append(torch.fft.ifftn(mask * torch.fft.fftn(x) + (1 - mask**2).clamp(min=0).sqrt() * torch.fft.fftn(y)))
+    return (halves[0].real + halves[0].imag + halves[1].real - halves[1].imag) / math.sqrt(2)
+
+
+@pytest.mark.parametrize("kind", FILTERS)
+@pytest.mark.parametrize("size", [(4, 4, 4), (3, 5, 3), (5, 2, 6), (1, 3, 4)])
+def test_the_short_form_has_the_slides_covariance_and_is_exactly_white(size, kind, monkeypatch):
+    def ours(noise, fresh):
+        monkeypatch.setattr(torch, "randn", lambda *_, **__: fresh[:, None])
+        settings = {"filter": kind, "spatial_stop": 0.7, "temporal_stop": 0.6}
+        return refine_noise(noise[:, None], generator=exact.seeded(0), **settings)
+
+    kept, fresh = matrix(ours, size, 2)
+    literal_kept, *literal_fresh = matrix(lambda *v: slides(whole_mask(size, kind, (0.7, 0.6)), 0.8, *v), size, 5)
+    torch.testing.assert_close(kept, literal_kept)
+    torch.testing.assert_close(fresh @ fresh.T, sum(part @ part.T for part in literal_fresh))
+    torch.testing.assert_close(kept @ kept.T + fresh @ fresh.T, torch.eye(len(kept), dtype=torch.float64))
+
+
+@pytest.mark.parametrize(
+    ("side", "mixed", "freeinit"),
+    [(20, 154.9193, (3.8230, 8.5878)), (30, 232.3790, (5.7001, 12.8817)), (40, 309.8387, (7.6026, 17.1756))],
+)
+def test_the_papers_covariance_table(side, mixed, freeinit, monkeypatch):
+    size = (16, side, side)
+    shared_half = 0.5 * (torch.ones(16, 16, dtype=torch.float64) - torch.eye(16))
+    assert side * shared_half.norm() == pytest.approx(mixed, abs=1e-4)
+    point = torch.zeros(16, 1, side, side, dtype=torch.float64)
+    point[0, 0, 0, 0] = 1
+    for kind, expected in zip(FILTERS, freeinit, strict=False):
+        mask = whole_mask(size, kind)
+        assert (2 * mask * (1 - mask)).norm() == pytest.approx(expected, abs=1e-4)
+        variance = 0  # a filter's covariance has the power of its response to one point as its eigenvalues
+        for noise, fresh in ((point, 0 * point), (0 * point, point)):
+            monkeypatch.setattr(torch, "randn", lambda *_, fresh=fresh, **__: fresh)
+            variance += torch.fft.fftn(refine_noise(noise, generator=exact.seeded(0), filter=kind)).abs() ** 2
+        assert (1 - variance).norm() < 1e-12
+
+
+def test_the_ideal_mask_ends_at_each_stop_frequency():
+    mask = whole_mask((16, 16, 16), "Ideal", (0.5, 0.25)).round()
+    assert (mask[:4, 0, 0].tolist(), mask[0, 3:6, 0].tolist()) == ([1, 1, 1, 0], [1, 1, 0])
+
+
+@pytest.mark.parametrize(("steps", "first_order", "error"), [(4, False, 0.06), (16, False, 0.003), (64, True, 0.02)])
+def test_partial_sampling_lands_on_the_middle_noise_level(steps, first_order, error):
+    start = video_model.filtered(NOISE, (VIDEO.power + TOP**2).sqrt())
+    landed = sample_partly(VIDEO, start, fast_levels(TOP, MIDDLE, steps), first_order=first_order)
+    truth = video_model.filtered(NOISE, (VIDEO.power + MIDDLE**2).sqrt())
+    assert (landed - truth).norm() < error * truth.norm()
+    without_signal = sample_partly(lambda x, _: 0 * x, TOP * NOISE, fast_levels(TOP, MIDDLE, steps))
+    torch.testing.assert_close(without_signal, MIDDLE * NOISE)
+
+
+def test_the_paper_form_equals_the_method_written_out():
+    generator, prior = exact.seeded(3), NOISE
+    levels = TABLE[torch.linspace(999, 321, 17).round().long()]
+    signal = (1 + MIDDLE**2) / (1 + TOP**2)
+    for _ in range(2):
+        middle = exact.ddim(exact.on_schedule(VIDEO, "VP"), prior, levels)
+        prior = refine_noise(signal**0.5 * middle + (1 - signal) ** 0.5 * NOISE, generator=generator)
+    paper = {"search_steps": 16, "solver": "DDIM", "model_sigmas": TABLE}
+    ours = freqprior_noise(VIDEO, NOISE, TOP, MIDDLE, generator=exact.seeded(3), **paper)
+    torch.testing.assert_close(ours, prior, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("solver", ["Fast", "DDIM"])
+def test_eight_calls_come_within_five_percent_of_a_16_step_search(solver):
+    counted = exact.Counted(VIDEO)
+    quick = video_model.model_part(counted, NOISE)
+    thorough = video_model.model_part(VIDEO, NOISE, search_steps=16, solver=solver)
+    assert len(counted.levels) == 8
+    assert (quick - thorough).norm() < 0.05 * thorough.norm()
+
+
+def test_it_restores_the_low_band_that_plain_noise_lacks():
+    means = {
+        name: {noise: r.mean(0) for noise, r in video_model.compare_noises(VIDEO, sampler, seeds=6).items()}
+        for name, sampler in (("Euler", sampling.sample_euler), ("Euler a", sampling.sample_euler_ancestral))
+    }
+    gains = {name: mean["FreqPrior"][0] - mean["plain"][0] for name, mean in means.items()}
+    assert gains["Euler"] > 0.15
+    assert gains["Euler"] > gains["Euler a"] > 0
+    for mean in means.values():
+        assert abs(1 - mean["FreqPrior"][0]) < abs(1 - mean["plain"][0])
+        assert mean["FreqPrior"][1] == pytest.approx(float(mean["plain"][1]), rel=0.03)
+
+
+def test_only_the_given_generator_is_used():
+    state = torch.get_rng_state()
+    first, again, other = (freqprior_noise(VIDEO, NOISE, TOP, MIDDLE, generator=exact.seeded(s)) for s in (1, 1, 2))
+    assert torch.equal(first, again) and not torch.equal(first, other)
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"sigma_mid": 30.0}, "sigma_mid must lie between"),
+        ({"sigma_max": math.inf}, "finite sigma_max"),
+        ({"noise": NOISE[0]}, "frames, channels, height, width"),
+        ({"spatial_stop": 0}, "spatial_stop must be a number from 0.01 to 1"),
+        ({"solver": "DDIM"}, "needs model_sigmas"),
+    ],
+)
+def test_bad_arguments_are_named(change, message):
+    given = {"denoiser": VIDEO, "noise": NOISE, "sigma_max": TOP, "sigma_mid": MIDDLE, "generator": exact.seeded(1)}
+    with pytest.raises(ValueError, match=message):
+        freqprior_noise(**given | change)

@@ -1,0 +1,146 @@
+from functools import partial
+
+import pytest
+import torch
+from k_diffusion import sampling
+
+from lib_nc import calibrate_noise, sample_calibrated
+from tests import exact
+
+MODEL = exact.Mixture()
+REFERENCE, NOISE = MODEL.sample(6), exact.randn(6, 4, 16, 16, seed=5)
+SIGMAS = sampling.get_sigmas_karras(10, 0.03, 3.0)
+
+
+def own_levels(function, **options):
+    return lambda model, x, sigmas: function(model, x, float(sigmas[-2]), float(sigmas[0]), disable=True, **options)
+
+
+def restart(model, x, sigmas):
+    """Goes most of the way, adds noise again, and goes down once more."""
+    x = sampling.sample_heun(model, x, sigmas[:9], disable=True)
+    x = x + (sigmas[3] ** 2 - sigmas[8] ** 2).sqrt() * torch.randn_like(x)
+    return sampling.sample_heun(model, x, sigmas[3:], disable=True)
+
+
+NAMES = "euler euler_ancestral heun dpm_2 dpm_2_ancestral lms dpmpp_2s_ancestral dpmpp_sde dpmpp_2m dpmpp_2m_sde"
+SAMPLERS = {name: partial(getattr(sampling, f"sample_{name}"), disable=True) for name in NAMES.split()}
+SAMPLERS |= {"dpm_fast": own_levels(sampling.sample_dpm_fast, n=10), "restart": restart}
+SAMPLERS |= {"dpm_adaptive": own_levels(sampling.sample_dpm_adaptive)}
+
+
+def run(sampler, denoiser=MODEL, sigmas=SIGMAS, **settings):
+    torch.manual_seed(0)
+    return sample_calibrated(SAMPLERS.get(sampler, sampler), denoiser, REFERENCE, NOISE, sigmas, **settings)
+
+
+def drift(x):
+    return exact.drift(x, REFERENCE).mean()
+
+
+@pytest.mark.parametrize("name", SAMPLERS)
+def test_the_default_beats_the_paper_which_beats_plain_sampling(name):
+    counted = [exact.Counted(MODEL) for _ in range(2)]
+    plain, ours = run(name, counted[0], iterations=0, hold=0), run(name, counted[1])
+    paper = run(name, iterations=3, hold=0)
+    assert drift(ours) < drift(paper) / 2 < drift(plain) / 2
+    if name != "dpm_adaptive":
+        assert len(counted[1].levels) == len(counted[0].levels) + 1
+
+
+@pytest.mark.parametrize("iterations", [0, 3])
+@pytest.mark.parametrize("name", [name for name in SAMPLERS if name != "dpm_adaptive"])
+def test_without_a_hold_it_is_the_sampler_on_calibrated_noise(name, iterations):
+    start = REFERENCE + SIGMAS[0] * calibrate_noise(MODEL, REFERENCE, NOISE, SIGMAS[0], iterations=iterations)
+    torch.manual_seed(0)
+    expected = SAMPLERS[name](MODEL, start, SIGMAS)
+    torch.testing.assert_close(run(name, iterations=iterations, hold=0), expected, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize(("schedule", "sigmas"), [("VP", SIGMAS), ("flow", SIGMAS / (1 + SIGMAS))])
+def test_the_hold_is_the_same_on_every_schedule(schedule, sigmas):
+    other = run(partial(exact.ddim, schedule=schedule), exact.on_schedule(MODEL, schedule), sigmas, schedule=schedule)
+    torch.testing.assert_close(other, run("euler"), atol=1e-3, rtol=0)
+
+
+def test_flow_from_pure_noise_wastes_no_call():
+    denoiser = exact.Counted(exact.on_schedule(MODEL, "flow"))
+    ours, plain = (run("euler", denoiser, torch.linspace(1, 0, 11), schedule="flow", hold=hold) for hold in (0.7, 0))
+    assert len(denoiser.levels) == 20
+    assert drift(ours) < drift(plain) / 4
+
+
+@pytest.mark.parametrize("hold", [0.3, 0.6])
+@pytest.mark.parametrize("name", ["euler", "heun", "dpmpp_sde", "dpm_2", "dpm_adaptive", "restart"])
+def test_the_share_held_is_counted_in_steps_not_calls(name, hold):
+    seen = []
+
+    def watched(model, x, sigmas):
+        def spy(x, sigma):
+            seen.append({"level": float(sigma[0]), "given": x})
+            return model(x, sigma)
+
+        return SAMPLERS[name](spy, x, sigmas)
+
+    def denoiser(x, sigma):
+        seen[-1]["offset"] = x - seen[-1]["given"]
+        return MODEL(x, sigma)
+
+    run(watched, denoiser, iterations=0, hold=hold)
+    pairs = zip(seen, seen[1:], strict=False)  # noqa: RUF007
+    corrected = [a["level"] for a, b in pairs if (a["offset"] - b["offset"]).abs().max() > 1e-4]
+    held = round(10 * hold)
+    assert max(corrected) == pytest.approx(3.0)
+    assert SIGMAS[held] < min(corrected) <= SIGMAS[held - 1] * 1.001
+
+
+def guided_gaussian(scale, spread):
+    """The condition narrows or widens the pictures' spread, so guidance lowers or raises the model's gain."""
+    return lambda x, sigma: torch.lerp(exact.wiener(x, sigma), exact.wiener(x - 0.5, sigma / spread) + 0.5, scale)
+
+
+@pytest.mark.parametrize("scale", [1.0, 4.0, 7.5, 15.0])
+@pytest.mark.parametrize("model", [MODEL.guided, *(partial(guided_gaussian, spread=s) for s in (0.7, 1.4))])
+@pytest.mark.parametrize("name", ["dpmpp_2m", "euler_ancestral"])
+def test_under_guidance_it_never_ends_worse_than_plain(name, model, scale):
+    for top in (0.8, 2.0, 14.6):
+        job = partial(run, name, model(scale), sampling.get_sigmas_karras(14, 0.03, top))
+        plain = drift(job(iterations=0, hold=0))
+        assert drift(job()) < plain / 4
+        for iterations, hold in ((1, 0), (0, 0.1), (3, 0.3), (10, 1)):
+            assert drift(job(iterations=iterations, hold=hold)) <= plain * 1.001
+
+
+@pytest.mark.parametrize("scale", [1.0, 4.0, 7.5, 15.0])
+@pytest.mark.parametrize("iterations", [1, 3, 10])
+def test_under_guidance_no_item_starts_from_a_worse_estimate(scale, iterations):
+    def one_step(model, x, sigmas):
+        return model(x, sigmas[0].expand(len(x)))
+
+    plain, ours = (run(one_step, MODEL.guided(scale), iterations=n, hold=0) for n in (0, iterations))
+    assert (exact.drift(ours, REFERENCE) <= exact.drift(plain, REFERENCE) * 1.001).all()
+
+
+def test_a_guarded_item_does_not_touch_its_neighbours():
+    guided = MODEL.guided(15)
+    alone = [sample_calibrated(SAMPLERS["euler"], guided, REFERENCE[[i]], NOISE[[i]], SIGMAS) for i in (0, 4)]
+    torch.testing.assert_close(run("euler", guided)[[0, 4]], torch.cat(alone), atol=1e-2, rtol=0)
+
+
+def test_samplers_reach_the_models_attributes_arguments_and_other_sizes():
+    def denoiser(x, sigma, strength):
+        return strength * exact.wiener(x, sigma)
+
+    def sampler(model, x, sigmas):
+        model.written = model.given
+        result = SAMPLERS["euler"](model, x, sigmas, extra_args={"strength": 1})
+        assert model(x[..., ::2, ::2], sigmas[:1], strength=1).shape[-2:] == (8, 8)
+        return result
+
+    denoiser.given = "schedule"
+    torch.testing.assert_close(run(sampler, denoiser), run("euler", exact.wiener))
+    assert denoiser.written == "schedule"
+
+
+def test_with_no_steps_the_reference_comes_back():
+    assert torch.equal(run("euler", sigmas=torch.zeros(1)), REFERENCE)
