@@ -7,7 +7,7 @@ class Page:
     def __init__(self, context, url, theme="light"):
         context.route(lambda address: not address.startswith(url), lambda route: route.abort())  # fonts and the like
         self.page, self.errors, self.tab = context.new_page(), [], "txt2img"
-        self.page.set_default_timeout(120_000)
+        self.page.set_default_timeout(45_000)
         self.page.on("pageerror", lambda error: self.errors.append(error.stack or ""))
         self.page.goto(f"{url}/?__theme={theme}")
         self.page.wait_for_selector("#img2img_noise_calibration_status", state="attached")

@@ -26,7 +26,9 @@ def test_flow_models(host, model, strength):
         host.load(model)
     elif not host.is_forge_main:
         pytest.skip("needs Forge main")
-    plain, ours = (host.img2img(nc, denoising_strength=strength, probe=probe) for nc in (None, True))
+    plain, ours = (
+        host.img2img(nc, denoising_strength=strength, scheduler="Simple", probe=probe) for nc in (None, True)
+    )
     assert ours.entry().endswith("schedule: flow")
     assert ours.drift < plain.drift / 2
     assert len(ours.calls) == len(plain.calls) + (strength < 1)  # from pure noise, an iteration would be wasted

@@ -40,10 +40,10 @@ def pasted(runner, text):
 
 def build_tab(tab, runner):
     prompt, paste = gr.Textbox(elem_id=f"{tab}_prompt", lines=2), gr.Button("Paste", elem_id="paste")
-    gr.Slider(1, 150, 20, step=1, elem_id=f"{tab}_steps")
-    gr.Slider(0, 1, 0.75, step=0.01, elem_id=f"{tab}_denoising_strength")
+    gr.Slider(1, 150, 20, step=1, interactive=True, elem_id=f"{tab}_steps")
+    gr.Slider(0, 1, 0.75, step=0.01, interactive=True, elem_id=f"{tab}_denoising_strength")
     if tab == "txt2img":
-        gr.Checkbox(label="Hires. fix", elem_id="txt2img_hr-checkbox")
+        gr.Checkbox(label="Hires. fix", interactive=True, elem_id="txt2img_hr-checkbox")
     runner.inputs = [gr.State(0)]
     for script in (entry.script_class() for entry in scripts.scripts_data):
         if script.show(tab == "img2img"):
