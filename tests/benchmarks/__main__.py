@@ -31,6 +31,7 @@ if "tuning" in args.only:
     tuning = Runs(model, data.tuning_set(), RESULTS, args.reuse)
     for hold in (0.5, 0.7, 0.85):
         quality.against_the_paper(tuning, 1, hold=hold)
+    quality.timestep_start(tuning)
 if "quality" in args.only:
     runs = Runs(model, list(map(data.square, own)) if own else data.reporting_set(), RESULTS, args.reuse)
     quality.against_the_paper(runs, args.seeds)

@@ -4,6 +4,7 @@ import matplotlib.pyplot as plt
 import torch
 from skimage.metrics import structural_similarity
 
+from lib_nc import calibrate_noise
 from lib_nc.demo import measures, pictures
 from lib_nc.settings import CUTOFF
 from tests import exact
@@ -101,3 +102,20 @@ def sheet(model, photos, path):
         swapped = plain + exact.low(reference - plain, CUTOFF.default)
         rows.append([x[0] for x in (reference, plain, paper, ours, swapped)])
     pictures.sheet(["Input (softened)", *METHODS.values()], rows, cell=192).save(path)
+
+
+def timestep_start(runs):
+    """DDIM as the hosts run it, 20 steps: noise of one timestep, sampling from the next lower. Where to calibrate?"""
+    denoiser, rows = exact.on_schedule(runs.model, "VP"), []
+    reference, noise = runs.reference, exact.randn(*runs.reference.shape)
+    for first in (4, 8):
+        noised_at, *levels = runs.model.sigmas[1 : 50 * first + 2 : 50].flip(0)
+        (a, b), (lower_a, lower_b) = exact.weights("VP", noised_at), exact.weights("VP", levels[0])
+        as_lower = (a * reference + b * noise - lower_a * reference) / lower_b  # the same latent, read one step lower
+        starts = (
+            a * reference + b * calibrate_noise(denoiser, reference, noise, noised_at, schedule="VP"),
+            lower_a * reference + lower_b * calibrate_noise(denoiser, reference, as_lower, levels[0], schedule="VP"),
+        )
+        upper, lower = (drift(runs, exact.ddim(denoiser, x, levels).clamp(-1, 1)[None]) for x in starts)
+        rows.append([50 * first + 1, f"{upper.mean():.2f}", f"{lower.mean():.2f}", shown(ratio(lower, upper))])
+    table("Drift by where DDIM is calibrated", ["Noised at", "At that timestep", "One lower", "Ratio"], rows)
