@@ -48,9 +48,21 @@ class Page:
                 header.click()
         self.page.locator(f"#{self.tab}-ad-enable input").check()
 
+    def run_to_the_end(self):
+        self.find("generate").click()
+        expect(self.find("interrupt")).to_be_visible()
+        expect(self.find("interrupt")).to_be_hidden(timeout=240_000)
+
+    def generate_video(self, host, saying, **probe):
+        """AnimateDiff hands its settings over in a race with the job, so only a second Generate is sure of them."""
+        for orders in ({"exact": True, "thumbnails": True}, probe):
+            host.post("nc-probe", orders)
+            self.run_to_the_end()
+        return self.generate(None, saying)
+
     def generate(self, button="generate", saying=""):
         """Returns the parameters under the result, once the line below them says `saying`."""
         if button:
             self.find(button).click()
-        expect(self.page.locator(f"#html_log_{self.tab} .comments")).to_contain_text(saying, timeout=900_000)
+        expect(self.page.locator(f"#html_log_{self.tab} .comments")).to_contain_text(saying, timeout=90_000)
         return self.page.locator(f"#html_info_{self.tab}").last.inner_text()

@@ -103,7 +103,7 @@ def test_vid2vid_in_the_batch_tab(ui, host, tmp_path):
     host.need("AnimateDiff")
     frames_in_batch_tab(ui, tmp_path)
     ui.switch_on_animatediff()
-    ui.generate(saying=RAN)
+    ui.generate_video(host, RAN, exact=True)
     assert assert_each_frame_kept(host) == 1
 
 
@@ -125,11 +125,10 @@ def test_freqprior_with_controlnet(ui, host, tmp_path):
         ui.paste(f"a cat\nSteps: 2, Sampler: Euler, Seed: 1, Size: 64x64, {unit}, {ours}")
         expect(ui.find("prompt textarea")).to_have_value("a cat")
         ui.page.locator("#txt2img-ad-enable input").check()
-        host.post("nc-probe", {})
-        ui.find("generate").click()
-        expect(ui.find("interrupt")).to_be_visible()
-        expect(ui.find("interrupt")).to_be_hidden(timeout=900_000)
-        assert f"Weight: {weight}" in ui.generate(None, saying="2 extra model calls over 2 frames")
+        ui.find("controlnet_ControlNet-0_controlnet_enable_checkbox input").evaluate(
+            "box => box.checked || box.click()"
+        )
+        assert f"Weight: {weight}" in ui.generate_video(host, "2 extra model calls over 2 frames")
         results.append(host.get("nc-probe")["outputs"])
     assert results[0] != results[1]
 

@@ -17,6 +17,7 @@ from tests import exact
 
 NC, PRIOR = "Noise Calibration", "FreqPrior"
 JOB = {"prompt": "a cat", "seed": 1, "steps": 10, "cfg_scale": 3, "width": 64, "height": 64, "sampler_name": "Euler"}
+UNLISTED_OPTIONS = {"ad_only_selected_scripts": True}  # the API lists an extension's setting only once it is saved
 HIRES = {"enable_hr": True, "hr_scale": 2, "hr_upscaler": "Latent", "denoising_strength": 0.7}
 
 
@@ -115,7 +116,7 @@ class Host:
     @contextmanager
     def options(self, **values):
         """Not `override_settings`, which leaks into later jobs."""
-        before = self.get("sdapi/v1/options")
+        before = UNLISTED_OPTIONS | self.get("sdapi/v1/options")
         if missing := values.keys() - before.keys():
             pytest.skip(f"this WebUI has no setting {missing}")
         self.post("sdapi/v1/options", values)
