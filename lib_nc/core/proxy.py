@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 class ModelProxy:
-    """Samplers read and set attributes on their model, such as its schedule or a guidance multiplier."""
+    """Samplers read, set and delete attributes on their model, such as its schedule or a guidance multiplier."""
 
     def __init__(self, model: object, call: Callable[..., Tensor]) -> None:
         vars(self).update(_model=model, _call=call)
@@ -20,3 +20,6 @@ class ModelProxy:
 
     def __setattr__(self, name: str, value: object) -> None:
         setattr(self._model, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        delattr(self._model, name)

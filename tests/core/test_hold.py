@@ -133,13 +133,14 @@ def test_samplers_reach_the_models_attributes_arguments_and_other_sizes():
 
     def sampler(model, x, sigmas):
         model.written = model.given
+        del model.given
         result = SAMPLERS["euler"](model, x, sigmas, extra_args={"strength": 1})
         assert model(x[..., ::2, ::2], sigmas[:1], strength=1).shape[-2:] == (8, 8)
         return result
 
     denoiser.given = "schedule"
     torch.testing.assert_close(run(sampler, denoiser), run("euler", exact.wiener))
-    assert denoiser.written == "schedule"
+    assert vars(denoiser) == {"written": "schedule"}
 
 
 def test_with_no_steps_the_reference_comes_back():

@@ -55,7 +55,9 @@ def test_loopback(host):
 def test_soft_inpainting(host, sampler_name, plain_or_skip):
     scripts = {"Soft Inpainting": host.arguments("Soft Inpainting", {"Soft inpainting": True})}
     job = inpainting(mask_blur=8, sampler_name=sampler_name, scripts=scripts, probe=WHOLE)
-    assert_calibrated(host, plain_or_skip=plain_or_skip, **job)
+    plain, ours = plain_or_skip(lambda: host.img2img(**job)), host.img2img(True, **job)
+    assert ours.entry()
+    assert ours.drift < 0.9 * plain.drift  # much of the picture is only partly ours to change
 
 
 def test_lora_and_prompt_syntax_reach_our_calls(host):

@@ -19,8 +19,13 @@ def clip(frames):
     return {"init_images": [encode(photo(frame)) for frame in range(frames)], "batch_size": frames}
 
 
+def need_freeinit(plain):
+    if "freeinit_enable: True" not in plain.infotext:
+        pytest.skip("this AnimateDiff has no FreeInit")
+
+
 def test_freqprior_with_every_sampler(host, sampler, plain_or_skip):
-    job = {"sampler_name": sampler, "scripts": animatediff(4)}
+    job = {"sampler_name": sampler, "scripts": animatediff(4), "steps": 5}
     plain = plain_or_skip(lambda: host.txt2img(**job))
     ours = host.txt2img(prior=True, **job)
     assert ours.entry(PRIOR).startswith("passes: 2, cos_theta: 0.8, middle_timestep: 321, filter: Butterworth")
@@ -85,6 +90,8 @@ def test_hires_fix_has_freqprior_first_and_calibration_second(host, plain_or_ski
 )
 def test_freqprior_stands_down(host, scripts, reason, plain_or_skip):
     plain = plain_or_skip(lambda: host.txt2img(scripts=scripts))
+    if scripts:
+        need_freeinit(plain)
     result = host.txt2img(prior=True, scripts=scripts)
     assert torch.equal(result.latent, plain.latent)
     assert result.entry(PRIOR) is None
@@ -96,8 +103,9 @@ def test_freqprior_stands_down_where_no_signal_is_left(host):
         host.load("nc-flow")
         result = host.txt2img(prior=True, scripts=animatediff(4), probe={"all_channels": True})
     else:
+        karras = "DPM++ 2M Karras" if "DPM++ 2M Karras" in host.samplers else "DPM++ 2M"
         with host.options(sigma_max=4500.0):
-            result = host.txt2img(prior=True, scripts=animatediff(4), scheduler="Karras", sampler_name="DPM++ 2M")
+            result = host.txt2img(prior=True, scripts=animatediff(4), scheduler="Karras", sampler_name=karras)
     assert result.entry(PRIOR) is None
     assert "keeps no signal" in result.comments
 
@@ -132,6 +140,8 @@ def test_vid2vid_keeps_each_frame_through_context_windows(host, probe):
 def test_calibration_stands_down(host, settings, frames, reason, plain_or_skip):
     job = {"scripts": animatediff(4, **settings), **clip(frames)}
     plain = plain_or_skip(lambda: host.img2img(**job))
+    if "freeinit_enable" in settings:
+        need_freeinit(plain)
     result = host.img2img(True, **job)
     assert torch.equal(result.latent, plain.latent)
     assert result.entry() is None

@@ -20,4 +20,5 @@ class AnimateDiffScript(Script):
     def process(self, p, settings):
         if settings:
             p.script_args[self.args_from] = SimpleNamespace(**{"is_i2i_batch": False} | settings)
+            p.extra_generation_params["AnimateDiff"] = f"freeinit_enable: {settings.get('freeinit_enable', False)}"
             p.batch_size = settings["video_length"]
