@@ -61,11 +61,13 @@ class Correction:
         def estimate_at(offset: Tensor) -> Tensor:
             return model((x + a * offset).to(x.dtype))
 
-        if self.offset is None:
-            offset, estimate = self._iterate(estimate_at, x, a, b)
-        elif x.shape != self.offset.shape:  # some samplers slip in calls at another resolution
+        if x.shape != self.target.reference.shape:  # some samplers slip in calls at another resolution
+            if self.offset is None:
+                return model(x)
             offset = torch.nn.functional.interpolate(self.offset, x.shape[2:], mode="area")
             return (estimate_at(offset) - offset).to(x.dtype)
+        if self.offset is None:
+            offset, estimate = self._iterate(estimate_at, x, a, b)
         else:
             offset, estimate = self.offset, estimate_at(self.offset)
         self.offset = offset

@@ -39,8 +39,8 @@ class Progress:
             shared.state.sampling_step = shared.state.sampling_steps  # or the bar would step back
 
     @contextmanager
-    def extra_call(self, share: float = 0.0) -> Iterator[None]:
-        """Wrap one model call of ours, made as if at `share` of the run."""
+    def extra_call(self, share: float | None = None) -> Iterator[None]:
+        """Wrap one model call of ours, made now or as if at `share` of the run."""
         shared.state.textinfo = f"{self.title} {self.done + 1}/{self.extra_calls}"
         with self.call.unnoticed(share):
             yield

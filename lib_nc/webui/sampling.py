@@ -77,12 +77,13 @@ class SamplerCall:
         return ((x - a * estimate) / b).to(x.dtype)
 
     @contextmanager
-    def unnoticed(self, share: float = 0.0) -> Iterator[None]:
-        """Make a model call as if at `share` of the run, and leave step counters and random streams as they were."""
+    def unnoticed(self, share: float | None) -> Iterator[None]:
+        """Make a model call now or as if at `share` of the run, and leave counters and random streams as they were."""
         counters = self.model.step, shared.state.sampling_step
         # Prompt editing and AnimateDiff's context windows follow the first counter, ControlNet's range the second.
-        self.model.step = int(share * self.model.total_steps)
-        shared.state.sampling_step = int(share * shared.state.sampling_steps)
+        if share is not None:
+            self.model.step = int(share * self.model.total_steps)
+            shared.state.sampling_step = int(share * shared.state.sampling_steps)
         try:
             with torch.random.fork_rng([self.x.device] if self.x.is_cuda else []):
                 yield

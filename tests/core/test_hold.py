@@ -134,8 +134,9 @@ def test_samplers_reach_the_models_attributes_arguments_and_other_sizes():
     def sampler(model, x, sigmas):
         model.written = model.given
         del model.given
+        before = model(x[..., ::2, ::2], sigmas[:1], strength=1)
         result = SAMPLERS["euler"](model, x, sigmas, extra_args={"strength": 1})
-        assert model(x[..., ::2, ::2], sigmas[:1], strength=1).shape[-2:] == (8, 8)
+        assert before.shape == model(x[..., ::2, ::2], sigmas[:1], strength=1).shape == (6, 4, 8, 8)
         return result
 
     denoiser.given = "schedule"
