@@ -1,5 +1,7 @@
 """The WebUI's page, as a user works it."""
 
+import re
+
 from playwright.sync_api import expect
 
 
@@ -17,7 +19,7 @@ class Page:
         return self.page.locator(f"#{self.tab}_{name}")
 
     def go(self, tab):
-        self.page.locator(".tab-nav").first.get_by_text(tab, exact=True).click()
+        self.page.locator(".tab-nav").first.get_by_text(re.compile(rf"^\s*{tab}\s*$", re.IGNORECASE)).click()
         self.tab = tab
 
     def box(self, accordion):
