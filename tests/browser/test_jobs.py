@@ -33,12 +33,14 @@ def test_tick_generate_and_restore_the_last_generation(ui, tmp_path):
 
 
 def test_the_upscale_button_calibrates_and_send_to_carries_the_settings(ui):
-    ui.set(**SMALL)
+    ui.paste("a cat\nSteps: 6, Size: 64x64, Hires upscaler: Lanczos")  # Forge's button fails with a latent upscaler
+    expect(ui.number("width")).to_have_value("64")
+    ui.box("hr").uncheck()
     ui.box("noise_calibration").check()
     ui.open("noise_calibration")
     ui.set(noise_calibration_cutoff=0.31)
     assert "Noise Calibration" not in ui.generate(saying="Hires. fix is off")
-    ui.find("gallery img").first.click()
+    ui.find("gallery .thumbnail-item").first.dispatch_event("click")  # selects it without opening the viewer
     assert "cutoff: 0.31" in ui.generate("upscale", saying=RAN)
     ui.find("send_to_img2img").click()
     ui.tab = "img2img"
