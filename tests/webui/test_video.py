@@ -103,9 +103,10 @@ def test_freqprior_stands_down_where_no_signal_is_left(host):
         host.load("nc-flow")
         result = host.txt2img(prior=True, scripts=animatediff(4), probe={"all_channels": True})
     else:
-        karras = "DPM++ 2M Karras" if "DPM++ 2M Karras" in host.samplers else "DPM++ 2M"
-        with host.options(sigma_max=4500.0):
-            result = host.txt2img(prior=True, scripts=animatediff(4), scheduler="Karras", sampler_name=karras)
+        older = {"k_sched_type": "karras"} if "k_sched_type" in host.get("sdapi/v1/options") else {}
+        with host.options(sigma_max=4500.0, **older):
+            result = host.txt2img(prior=True, scripts=animatediff(4), scheduler="Karras")
+    assert result.calls[0]["level"] in (1, pytest.approx(4500, rel=0.01))
     assert result.entry(PRIOR) is None
     assert "keeps no signal" in result.comments
 

@@ -15,7 +15,11 @@ class AnimateDiffScript(Script):
         return True
 
     def ui(self, is_img2img):
-        return [gr.Checkbox(label="Enable AnimateDiff", elem_id=f"{'img' if is_img2img else 'txt'}2img-ad-enable")]
+        return [
+            gr.Checkbox(
+                label="Enable AnimateDiff", interactive=True, elem_id=f"{'img' if is_img2img else 'txt'}2img-ad-enable"
+            )
+        ]
 
     def process(self, p, settings):
         if settings:
