@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from modules import devices, sd_samplers_common
+from PIL import Image
 from torch import Tensor
 
 from ..core.hold import TAPER
@@ -26,8 +27,15 @@ def prepare(job: Job, reference: Tensor) -> None:
         job.kept = low_pass(reference[:1], job.values[CUTOFF.key], TAPER)
 
 
+def _picture(latent: Tensor) -> Image.Image:
+    """The host's `sample_to_image` fails on the time axis that Wan's VAE gives even to a still."""
+    decoded = sd_samplers_common.samples_to_images_tensor(latent.to(devices.dtype_vae), FULL_VAE)
+    frame = decoded.flatten(0, -4)[0].float().cpu()
+    return Image.fromarray(((frame + 1) * 127.5).round().clamp(0, 255).byte().permute(1, 2, 0).numpy())
+
+
 @torch.no_grad()
 def add_to_gallery(job: Job, processed: Any) -> None:
     if job.kept is not None and processed.images:  # ADetailer ends each picture with an empty result of its own
-        processed.images.append(sd_samplers_common.sample_to_image(job.kept.to(devices.dtype_vae), 0, FULL_VAE))
+        processed.images.append(_picture(job.kept))
         processed.infotexts.append(processed.infotexts[-1])

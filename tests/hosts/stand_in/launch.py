@@ -11,7 +11,7 @@ import gradio as gr
 import uvicorn
 from fastapi import FastAPI
 from fastapi.responses import HTMLResponse, JSONResponse
-from modules import Script, animatediff, callbacks, processing, samplers, scripts, shared
+from modules import Script, animatediff, callbacks, level_scaler, processing, samplers, scripts, shared
 
 from tests.hosts.client import encode
 
@@ -26,7 +26,8 @@ app = FastAPI()
 
 def load_scripts():
     paths = [*sorted(ROOT.glob("scripts/*.py")), *ROOT.glob("tests/hosts/probe/scripts/*.py")]
-    for path, names in [(animatediff.__file__, vars(animatediff)), *((p, runpy.run_path(str(p))) for p in paths)]:
+    neighbours = [(module.__file__, vars(module)) for module in (animatediff, level_scaler)]
+    for path, names in [*neighbours, *((p, runpy.run_path(str(p))) for p in paths)]:
         classes = [c for c in names.values() if isinstance(c, type) and issubclass(c, Script) and c is not Script]
         scripts.scripts_data += [SimpleNamespace(script_class=c, path=path) for c in classes]
 
@@ -40,6 +41,7 @@ def pasted(runner, text):
 
 def build_tab(tab, runner):
     prompt, paste = gr.Textbox(elem_id=f"{tab}_prompt", lines=2), gr.Button("Paste", elem_id="paste")
+    gr.Dropdown(["Euler", "DPM++ 2s a RF"], value="Euler", interactive=True, elem_id=f"{tab}_sampling")
     gr.Slider(1, 150, 20, step=1, interactive=True, elem_id=f"{tab}_steps")
     gr.Slider(0, 1, 0.75, step=0.01, interactive=True, elem_id=f"{tab}_denoising_strength")
     if tab == "txt2img":
@@ -51,13 +53,15 @@ def build_tab(tab, runner):
             runner.inputs += script.controls
             script.args_to = len(runner.inputs)
             runner.alwayson_scripts.append(script)
+    runner.defaults = {control: control.value for control in runner.inputs}
     paste.click(lambda text: pasted(runner, text), prompt, runner.inputs[1:])
 
 
 def generate(tab: str, request: dict):
     runner = RUNNERS[tab]
     from_infotext = pasted(runner, request.pop("infotext", ""))
-    args = [from_infotext.get(control, control.value) for control in runner.inputs]
+    cast = {control: type(control.value)(value) for control, value in from_infotext.items()}
+    args = list((runner.defaults | cast).values())
     for script in runner.alwayson_scripts:
         given = request["alwayson_scripts"].get(script.title(), {"args": []})["args"][: len(script.controls)]
         args[script.args_from : script.args_from + len(given)] = given
@@ -71,6 +75,15 @@ def generate(tab: str, request: dict):
 def set_options(values: dict):
     vars(shared.opts).update(values)
     samplers.load(Path(shared.opts.sd_model_checkpoint).stem)
+
+
+def start_with_ui_config(saved: dict):
+    """Go through the end of a start again, with these saved values of controls, by element id."""
+    for runner in RUNNERS.values():
+        for control, default in runner.defaults.items():
+            control.value = saved.get(control.elem_id, default)
+    for callback in callbacks["app_started"]:
+        callback(None, FastAPI())
 
 
 def main():
@@ -94,6 +107,7 @@ def main():
     app.get("/sdapi/v1/{name}")(lambda name: listings[name])
     app.post("/sdapi/v1/options")(set_options)
     app.post("/sdapi/v1/{tab}")(generate)
+    app.post("/stand-in/ui-config")(start_with_ui_config)
 
     @app.middleware("http")
     async def add_javascript(request, call_next):

@@ -47,9 +47,14 @@ def input_accordion(value, label, elem_id):
     return Opened(label, open=False, elem_id=elem_id)
 
 
-def sample_to_image(latent, index=0, approximation=0):
-    planes = latent[index].reshape(-1, *latent.shape[-2:])[:3]
-    return Image.fromarray((planes * 40 + 128).clamp(0, 255).byte().permute(1, 2, 0).numpy())
+@torch.inference_mode()
+def decode(latents, approximation=0):
+    """Colours from -1 to 1. A latent with a time axis gives [batch, time, colour, height, width], as on Forge Neo."""
+    return latents[:, :3].movedim(1, -3) / 3
+
+
+def to_image(colours):
+    return Image.fromarray((colours * 127.5 + 127.5).round().clamp(0, 255).byte().permute(1, 2, 0).numpy())
 
 
 callbacks = defaultdict(list)
@@ -72,4 +77,4 @@ script_callbacks = SimpleNamespace(
 ui_components = SimpleNamespace(InputAccordion=input_accordion)
 infotext_utils = SimpleNamespace(PasteField=lambda control, reader: (control, reader))
 devices = SimpleNamespace(dtype_vae=torch.float32)
-sd_samplers_common = SimpleNamespace(sample_to_image=sample_to_image)
+sd_samplers_common = SimpleNamespace(samples_to_images_tensor=decode)

@@ -7,9 +7,9 @@ import torch
 from torch.nn.functional import interpolate
 
 from tests import exact
-from tests.hosts.client import decode
+from tests.hosts import client
 
-from . import sample_to_image, samplers, shared
+from . import decode, samplers, shared, to_image
 
 DEFAULTS = {"batch_size": 1, "n_iter": 1, "enable_hr": False, "mask": None, "nmask": None, "is_hr_pass": False}
 
@@ -27,18 +27,19 @@ class Job(SimpleNamespace):
             getattr(script, event)(self, *args, *self.script_args[script.args_from : script.args_to], **kwargs)
 
     def shrink(self, text):
-        grey = decode(text).convert("L").resize((self.width // 8, self.height // 8))
+        grey = client.decode(text).convert("L").resize((self.width // 8, self.height // 8))
         return torch.from_numpy(np.array(grey)) / 255
 
     def init(self):
         if not hasattr(self, "init_images"):
             return
-        shape = shared.sd_model.latent_shape
-        gains = 6 * exact.randn(*shape, 1, 1) * (shared.sd_model.sd_checkpoint_info.name != "nc-image-to-video")
+        gains = 6 * exact.randn(*shared.sd_model.latent_shape, 1, 1)
         latents = torch.stack([gains * (self.shrink(text) - 0.5) for text in self.init_images])
+        if shared.sd_model.sd_checkpoint_info.name == "nc-image-to-video":  # no picture, but not zero either
+            latents = gains.expand_as(latents)
         self.init_latent = latents.expand(self.batch_size, *latents.shape[1:])
         if self.mask is not None:
-            self.nmask = self.shrink(self.mask).round()
+            self.nmask = self.shrink(self.mask).round().half().expand_as(latents[:1])
             self.mask = 1 - self.nmask
 
     def one_pass(self, latent, name):
@@ -46,6 +47,8 @@ class Job(SimpleNamespace):
         shape, streams = (*shared.sd_model.latent_shape, *size), [exact.seeded(seed) for seed in self.seeds]
         self.rng = SimpleNamespace(next=lambda: torch.stack([torch.randn(shape, generator=g) for g in streams]))
         noise, self.sampler = self.rng.next(), samplers.Sampler(name)
+        if shared.sd_model.sd_checkpoint_info.name == "nc-pixel-decoder":  # its picture is only a condition
+            latent, noise = noise, noise * getattr(self, "initial_noise_multiplier", 1)
         for _ in range(1 + self.is_hr_pass):  # as Forge does
             self.tell("process_before_every_sampling", x=noise if latent is None else latent, noise=noise)
         return self.sampler.sample(self, noise) if latent is None else self.sampler.sample_img2img(self, latent, noise)
@@ -55,14 +58,14 @@ class Job(SimpleNamespace):
         if self.enable_hr and not shared.state.interrupted:
             self.is_hr_pass, shared.state.job_no = True, shared.state.job_no + 1
             sampler = getattr(self, "hr_sampler_name", self.sampler_name)
-            samples = self.one_pass(interpolate(samples, scale_factor=self.hr_scale, mode="bilinear"), sampler)
+            planes = interpolate(samples.flatten(1, -3), scale_factor=self.hr_scale, mode="bilinear")
+            samples = self.one_pass(planes.unflatten(1, samples.shape[1:-2]), sampler)
             self.is_hr_pass = False
-        return samples if self.nmask is None else torch.lerp(self.init_latent, samples, self.nmask)
+        return samples if self.nmask is None else torch.lerp(self.init_latent, samples, self.nmask.float())
 
-    def run(self):
+    @torch.inference_mode()  # as on the Forges, whose `postprocess` comes outside it
+    def run_batches(self):
         state, images, infotexts = shared.state, [], []
-        state.begin(self.n_iter * (1 + self.enable_hr))
-        self.tell("process")
         self.init()
         for batch in range(self.n_iter):
             state.skipped = False
@@ -75,8 +78,14 @@ class Job(SimpleNamespace):
             state.job_no, state.sampling_step = state.job_no + 1, 0
             self.tell("postprocess_batch")
             entries = "".join(f', {key}: "{value}"' for key, value in self.extra_generation_params.items())
-            images += [sample_to_image(result.samples, index) for index in range(self.batch_size)]
+            images += [to_image(frame) for frame in decode(result.samples).flatten(0, -4)]
             infotexts += [f"{self.prompt}\nSteps: {self.steps}, Seed: {seed}{entries}" for seed in self.seeds]
+        return images, infotexts
+
+    def run(self):
+        shared.state.begin(self.n_iter * (1 + self.enable_hr))
+        self.tell("process")
+        images, infotexts = self.run_batches()
         done = SimpleNamespace(images=images, infotexts=infotexts, extra_generation_params=self.extra_generation_params)
         self.tell("postprocess", done)
         return done
