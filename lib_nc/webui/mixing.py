@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from modules import shared
 from torch import Tensor
+from torch.nn.functional import cosine_similarity
 
 from ..core.schedule import Schedule, per_item
 from .job import StandDown
@@ -20,7 +21,7 @@ def model_is_flow() -> bool:
         return hasattr(model, "add_noise_to_latent")  # A1111's SD3
     network = model.forge_objects.unet.model
     levels = network.predictor if hasattr(network, "predictor") else network.model_sampling
-    return float(levels.sigma_max) <= 1
+    return float(levels.sigma_max) <= 1 + TOLERANCE  # a shifted schedule can round to just above 1
 
 
 def _require_match(x: Tensor, expected: Tensor) -> None:
@@ -31,10 +32,13 @@ def _require_match(x: Tensor, expected: Tensor) -> None:
 def img2img_schedule(call: SamplerCall) -> Schedule:
     if not call.latent.shape == call.noise.shape == call.x.shape:
         raise StandDown(FOREIGN_START)
+    # Forge Neo's PiD takes its picture as a condition, and passes a copy of the noise for the latent.
+    if cosine_similarity(call.latent.to(call.noise).float().flatten(), call.noise.float().flatten(), 0) > 1 - TOLERANCE:
+        raise StandDown("this model starts from only noise, so there is no input latent to keep")
     if not call.by_timestep:
         schedule, sigma = Schedule.FLOW if model_is_flow() else Schedule.VE, call.sigmas[0]
     elif model_is_flow():
-        raise StandDown("DDIM, PLMS and UniPC do not follow a flow model's schedule")
+        raise StandDown("this sampler does not follow a flow model's schedule. Choose one that does, such as Euler")
     else:  # the host adds the noise of the timestep above the first one that it denoises
         timesteps = call.options["timesteps"]
         schedule, sigma = Schedule.VP, call.sigma((2 * timesteps[-1] - timesteps[-2]).float())
