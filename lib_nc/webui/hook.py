@@ -8,6 +8,7 @@ from typing import Any
 
 from torch import Tensor
 
+from ..core.proxy import ModelProxy
 from .sampling import SamplerCall
 
 _ABSENT = object()
@@ -44,6 +45,11 @@ def intercept(sampler: Any, method: str, run: Callable[[SamplerCall], Tensor]) -
             undo_func()
 
     undo_method = _replace(sampler, method, once)
+
+
+def with_private_levels(model: Any) -> ModelProxy:
+    """Give each call its own noise level. On the Forges, Detail Daemon scales it in place, and we use ours again."""
+    return ModelProxy(model, lambda x, level, **arguments: model(x, level.clone(), **arguments))
 
 
 def refuse(p: Any, error: Exception) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -101,7 +102,7 @@ class FeatureScript(scripts.Script):
     def _sample_or_stand_down(self, job: Job, call: SamplerCall) -> Tensor:
         job.status, job.sampler = "interrupted.", None
         try:
-            return self.sample(job, call)
+            return self.sample(job, replace(call, model=hook.with_private_levels(call.model)))
         except StandDown as reason:
             job.stand_down(reason)
         return call.run()
