@@ -3,7 +3,7 @@
 (function () {
     "use strict";
 
-    const TWO_CALLS_A_STEP = /^(Heun|DPM2|DPM\+\+ SDE|DPM\+\+ 2S|Restart)/;
+    const TWO_CALLS_A_STEP = /^(Heun|DPM2|DPM\+\+ SDE|DPM\+\+ 2S|Flux Realistic|Restart)/i;
 
     const find = (selector) => gradioApp().querySelector(selector);
     const number = (id) => Number(find(`#${id} input[type=number]`)?.value);
