@@ -97,7 +97,7 @@ SEARCH_STEPS = Setting(
     "search_steps",
     "Search steps",
     4,
-    "Model calls per draft. More makes the draft more exact. (16 in the paper)",
+    "Model calls per draft, on average. More makes the draft more exact. (16 in the paper)",
     minimum=1,
     maximum=100,
     advanced=True,

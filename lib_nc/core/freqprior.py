@@ -10,7 +10,7 @@ from torch import Tensor
 from ..settings import COS_THETA, FILTER, PASSES, SEARCH_STEPS, SOLVER, SPATIAL_STOP, TEMPORAL_STOP
 from .calibration import Denoiser, require_finite
 from .schedule import working_dtype
-from .solver import fast_levels, sample_partly, timestep_levels
+from .solver import fast_levels, sample_partly, share_steps, timestep_levels
 from .spectrum import fft_device, video_mask
 
 VIDEO_AXES = (0, 2, 3)
@@ -86,18 +86,18 @@ def freqprior_noise(
     top, middle, steps = float(sigma_max), float(sigma_mid), SEARCH_STEPS.parse(search_steps)
     if not 0 < middle < top < math.inf:
         raise ValueError(f"sigma_mid must lie between 0 and a finite sigma_max, not {middle:g} and {top:g}")
-    ddim = SOLVER.parse(solver) == "DDIM"
+    ddim, passes = SOLVER.parse(solver) == "DDIM", PASSES.parse(passes)
     if not ddim:
-        levels = fast_levels(top, middle, steps)
+        drafts = [fast_levels(top, middle, share) for share in share_steps(steps, passes)]
     elif model_sigmas is None:
         raise ValueError("The DDIM solver needs model_sigmas, the model's sigma at each timestep")
     else:
-        levels = timestep_levels(top, middle, steps, model_sigmas)
+        drafts = [timestep_levels(top, middle, steps, model_sigmas)] * passes
 
     scale = math.sqrt(1 + top**2)  # from unit variance to the VE latent
     signal_left = (1 + middle**2) / scale**2
     prior = first = noise.to(refine.dtype)
-    for _ in range(PASSES.parse(passes)):
+    for levels in drafts:
         prior = sample_partly(lambda x, s: denoiser(x.to(noise.dtype), s), prior * scale, levels, first_order=ddim)
         prior = refine(prior / scale + math.sqrt(1 - signal_left) * first, generator)
     require_finite(prior, "FreqPrior's search")

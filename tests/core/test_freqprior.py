@@ -108,6 +108,22 @@ def test_eight_calls_come_within_five_percent_of_a_16_step_search(solver):
     assert (quick - thorough).norm() < 0.05 * thorough.norm()
 
 
+@pytest.mark.parametrize("scale", [1, 3, 7.5, 12])
+def test_under_guidance_they_come_within_ten_percent(scale):
+    model = exact.Mixture().guided(scale)
+    quick, paper = (video_model.model_part(model, NOISE, **s) for s in ({}, {"search_steps": 16, "solver": "DDIM"}))
+    assert (quick - paper).norm() < 0.1 * paper.norm()
+
+
+@pytest.mark.parametrize(
+    ("passes", "steps", "shares"), [(1, 4, [4]), (2, 4, [3, 5]), (3, 3, [2, 2, 5]), (2, 2, [2, 2])]
+)
+def test_the_last_draft_gets_a_step_from_each_earlier_one(passes, steps, shares):
+    counted = exact.Counted(VIDEO)
+    freqprior_noise(counted, NOISE, TOP, MIDDLE, generator=exact.seeded(0), passes=passes, search_steps=steps)
+    assert [level == TOP for level in counted.levels] == [step == 0 for share in shares for step in range(share)]
+
+
 def test_it_restores_the_low_band_that_plain_noise_lacks():
     means = {
         name: {noise: r.mean(0) for noise, r in video_model.compare_noises(VIDEO, sampler, seeds=6).items()}
