@@ -7,22 +7,18 @@ The paper's update is `ε ← ε + (a/b)·low(r − D(x))`, which moves x by `a�
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from ..settings import CUTOFF, ITERATIONS, PAPER_CALIBRATION
+from .items import item_norm
 from .schedule import Schedule, per_item, working_dtype
-from .spectrum import band_share, low_pass
+from .spectrum import low_pass
 
 Denoiser = Callable[[Tensor, Tensor], Tensor]
-
-
-def item_mean(x: Tensor) -> Tensor:
-    """The mean of each batch item, shaped to broadcast. A bare height × width tensor is one item."""
-    return x.mean(tuple(range(1 if x.ndim > 2 else 0, x.ndim)), keepdim=True)
 
 
 def require_finite(x: Tensor, during: str) -> None:
@@ -47,13 +43,6 @@ class Target:
     def residual(self, estimate: Tensor, taper: float = 0.0) -> Tensor:
         return self.band(self.reference.to(working_dtype(estimate)) - estimate, taper)
 
-    def noise_ceiling(self) -> float:
-        """The most that the band of standard normal noise measures (root mean square), allowing for chance."""
-        height, width = self.reference.shape[-2:]
-        share = band_share((height, width), self.cutoff)
-        count = share * math.prod(self.reference.shape[1:])
-        return math.sqrt(share) * (1 + 1 / math.sqrt(count)) if count else 0.0
-
 
 class Iteration:
     """The paper's fixed-point iteration, guarded for each batch item.
@@ -66,21 +55,21 @@ class Iteration:
         """Start from the model's `estimate` for the uncalibrated noise."""
         self.target = target
         self.estimate = estimate
-        self.residual = target.residual(estimate)
+        self.residual = self.first_residual = target.residual(estimate)
         self.offset = torch.zeros_like(self.residual)
-        self.mismatch = self.first_mismatch = item_mean(self.residual.square())
+        self.mismatch = item_norm(self.residual)
         self.stride = torch.ones_like(self.mismatch)
         self._worst = self.mismatch
 
     def proposal(self) -> Tensor:
-        return self.offset + self.stride * self.residual
+        return torch.addcmul(self.offset, self.stride, self.residual)
 
     def advance(self, estimate_at: Callable[[Tensor], Tensor]) -> None:
         """Try the next offset, at the cost of one model call, and keep it where it is better."""
         offset = self.proposal()
         estimate = estimate_at(offset)
         residual = self.target.residual(estimate)
-        mismatch = item_mean(residual.square())
+        mismatch = item_norm(residual)
         better = mismatch <= self.mismatch
         self.offset = torch.where(better, offset, self.offset)
         self.estimate = torch.where(better, estimate, self.estimate)
@@ -90,12 +79,12 @@ class Iteration:
         self._worst = torch.maximum(self._worst, mismatch)
 
     def check(self) -> None:
-        """Raise if any call gave NaN. This is the only time that we wait for the device."""
+        """Raise if any call gave NaN."""
         require_finite(self._worst, "Noise Calibration")
 
 
-def check_inputs(reference: Tensor, noise: Tensor, sigmas: Tensor, schedule: Schedule) -> None:
-    if not (sigmas.isfinite() & (sigmas >= 0) & (schedule.weights(sigmas)[0] >= 0)).all():
+def check_inputs(reference: Tensor, noise: Tensor, sigmas: Sequence[float], schedule: Schedule) -> None:
+    if not all(0 <= sigma < math.inf and schedule.weights(sigma)[0] >= 0 for sigma in sigmas):
         raise ValueError("sigma must be finite and at least 0, and for flow at most 1")
     if reference.shape != noise.shape or noise.ndim < 2:
         raise ValueError(
@@ -122,7 +111,7 @@ def calibrate_noise(
     "VE", "VP" or "flow". `mask` is 1 where an inpainting job may change the picture.
     """
     iterations, kind = ITERATIONS.parse(iterations), Schedule.named(schedule)
-    check_inputs(reference, noise, torch.as_tensor(sigma), kind)
+    check_inputs(reference, noise, torch.as_tensor(sigma).flatten().tolist(), kind)
     target = Target(reference, CUTOFF.parse(cutoff), mask)
     if iterations == 0:
         return noise.clone()

@@ -7,17 +7,19 @@ the offset can grow at any call, from estimates that the sampler needs anyway, a
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ..settings import CUTOFF, HOLD, ITERATIONS
-from .calibration import Iteration, Target, check_inputs, item_mean
+from .calibration import Iteration, Target, check_inputs
+from .guards import NoiseGuard, OvershootGuard
 from .proxy import ModelProxy
-from .schedule import Schedule, per_item
+from .schedule import ROUNDING, Schedule, read_level, step_at
 from .spectrum import band_edge
 
 # The held correction fades out over this share of the band: a hard edge, applied late, leaves ripples.
@@ -25,107 +27,127 @@ TAPER = 0.2
 # The first held step aims at a reference whose band is raised by this much at the cutoff, the last at the reference
 # itself. Held to a soft picture throughout, the model concludes that there is little detail to add.
 EMPHASIS = 0.7
-# Low-band noise this many times too strong is guidance's doing. Calibration alone reaches about 1.1.
-NOISE_LIMIT = 1.5
+# However short a hold is, guidance is watched for this share of the steps. Later it can no longer move the layout.
+WATCHED = 0.5
 
 
 class Correction:
-    """The state of one calibrated sampling run over the falling noise levels `sigmas`."""
+    """The state of one calibrated sampling run over the falling noise levels `sigmas`.
+
+    On a fast GPU, an operation on a latent costs little more than its launch. So levels are plain numbers, and a call
+    with nothing to correct only moves its input and its output.
+    """
 
     # For each batch item, from the first call on:
-    first_mismatch: Tensor
-    mismatch: Tensor
+    first_residual: Tensor
+    residual: Tensor
+    """What the last corrected estimate lacked."""
     forced: Tensor
+    """Guidance has carried an estimate past any real picture."""
+    overshot: Tensor
+    """The iterations have done more harm than good."""
 
-    def __init__(self, target: Target, schedule: Schedule, sigmas: Tensor, iterations: int, hold: float) -> None:
-        self.target, self.schedule = target, schedule
+    def __init__(
+        self, target: Target, schedule: Schedule, sigmas: Sequence[float], iterations: int, hold: float
+    ) -> None:
+        self.target, self.schedule, self.sigmas = target, schedule, sigmas
         # Entered around each model call that the sampler did not ask for.
         self.extra_call: Callable[[], AbstractContextManager[Any]] = nullcontext
-        self.sigmas = per_item(sigmas, target.reference).flatten()
         # Where flow starts from pure noise, the model cannot see the offset yet.
-        blind = schedule is Schedule.FLOW and bool(sigmas[0] >= 1)
+        blind = schedule is Schedule.FLOW and sigmas[0] >= 1 - ROUNDING
         self.iterations = 0 if blind or not target.cutoff else iterations
         self.held_steps = math.floor(hold * (len(sigmas) - 1) + 1e-6) if target.cutoff else 0
+        self._watched_steps = max(self.held_steps, WATCHED * (len(sigmas) - 1)) if self.held_steps else 0
         self.offset: Tensor | None = None
-        self._noise_limit = NOISE_LIMIT * target.noise_ceiling()
-        self._emphasis = EMPHASIS * band_edge(target.reference, target.cutoff) if self.held_steps > 1 else 0.0
+        self._noise_guard = NoiseGuard(target)
+        self._overshoot_guard: OvershootGuard | None = None
+        self._corrected_step = -1
+        self._any_forced: bool | None = None
 
     @property
     def idle(self) -> bool:
         return not self.iterations and not self.held_steps
 
-    def denoise(self, model: Callable[[Tensor], Tensor], x: Tensor, sigma: Tensor) -> Tensor:
+    def denoise(self, model: Callable[[Tensor], Tensor], x: Tensor, sigma: float) -> Tensor:
         """Answer one call of the sampler. `model(y)` returns x0 for the latent y at the level `sigma`."""
-        a, b = self.schedule.weights(per_item(sigma, x))
-
-        def estimate_at(offset: Tensor) -> Tensor:
-            return model((x + a * offset).to(x.dtype))
-
-        if x.shape != self.target.reference.shape:  # some samplers slip in calls at another resolution
-            if self.offset is None:
-                return model(x)
-            offset = torch.nn.functional.interpolate(self.offset, x.shape[2:], mode="area")
-            return (estimate_at(offset) - offset).to(x.dtype)
+        a, b = self.schedule.weights(sigma)
         if self.offset is None:
-            offset, estimate = self._iterate(estimate_at, x, a, b)
+            if x.shape != self.target.reference.shape:  # some samplers slip in calls at another resolution
+                return model(x)
+            self.offset, estimate = self._iterate(model, x, a, b)
+            asked = torch.add(x, self.offset, alpha=a)
+        elif x.shape != self.offset.shape:
+            offset = torch.nn.functional.interpolate(self.offset, x.shape[2:], mode="area")
+            return (model(torch.add(x, offset, alpha=a).to(x.dtype)) - offset).to(x.dtype)
         else:
-            offset, estimate = self.offset, estimate_at(self.offset)
-        self.offset = offset
-        if self.held_steps:
-            overshoot, forced = self._overshoot(x + a * (offset - estimate), b)
-            self.forced = self.forced | forced
-            held, due, earliness = self._timing(sigma)
-            estimate = estimate + torch.where(held & (a > 0), overshoot / a, 0.0)
-            residual = self.target.residual(estimate - earliness * self._emphasis, TAPER)
-            self.mismatch = torch.where(due, item_mean(residual.square()), self.mismatch)
-            self.offset = offset + torch.where(due, residual, 0.0)
+            asked = torch.add(x, self.offset, alpha=a)
+            estimate = model(asked.to(x.dtype))
+
+        offset, step = self.offset, step_at(self.sigmas, sigma)
+        early = step < self.held_steps
+        if step < self._watched_steps or self._forced_to_the_end():
+            estimate = self._without_excess(estimate, asked, a, b, step)
+        if step != self._corrected_step and (early or self._forced_to_the_end() or self._overshoot_guard):
+            self._corrected_step = step
+            self.offset = offset + (self._held(estimate, step) if early else self._held_late(estimate))
         return (estimate - offset).to(x.dtype)
 
     def finish(self, result: Tensor) -> Tensor:
         if self.offset is None:
             return result
         a, _ = self.schedule.weights(self.sigmas[-1])
-        return (result + a * self.offset).to(result.dtype)
+        return torch.add(result, self.offset, alpha=a).to(result.dtype)
 
-    def _iterate(
-        self, estimate_at: Callable[[Tensor], Tensor], x: Tensor, a: Tensor, b: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def _iterate(self, model: Callable[[Tensor], Tensor], x: Tensor, a: float, b: float) -> tuple[Tensor, Tensor]:
         """Run the paper's iterations. The sampler's own first call checks the last of them for free."""
         with self.extra_call() if self.iterations else nullcontext():
-            search = Iteration(self.target, estimate_at(x.new_zeros(())))
-        _, self.forced = self._overshoot(x - a * search.estimate, b)
-        search.stride = torch.where(self.forced, 0.0, search.stride)  # following it would only feed the guidance
+            search = Iteration(self.target, model(x.clone()))
+        self.forced = self._noise_guard.excess(self.target.band(torch.sub(x, search.estimate, alpha=a)), b) > 0
+        self.overshot = torch.zeros_like(self.forced)
+        search.stride.masked_fill_(self.forced, 0)  # following such an estimate would only feed the guidance
         for remaining in reversed(range(self.iterations)):
             with self.extra_call() if remaining else nullcontext():
-                search.advance(estimate_at)
+                search.advance(lambda offset: model(torch.add(x, offset, alpha=a).to(x.dtype)))
         search.check()
-        self.first_mismatch, self.mismatch = search.first_mismatch, search.mismatch
-        self._step = torch.full((), -1, device=x.device)
+        self.first_residual, self.residual = search.first_residual, search.residual
+        if self.iterations > 1:  # a single one falls short
+            self._overshoot_guard = OvershootGuard(search)
         return search.offset, search.estimate
 
-    def _overshoot(self, implied_noise: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-        """The part of an estimate's low-band noise that is too strong to be noise, and the items that have one.
+    def _without_excess(self, estimate: Tensor, asked: Tensor, a: float, b: float, step: int) -> Tensor:
+        """Cut from the held items' estimate what guidance has added beyond any real picture."""
+        band = self.target.band(torch.sub(asked, estimate, alpha=a))
+        excess = self._noise_guard.excess(band, b)
+        if step < self._watched_steps:
+            self.forced, self._any_forced = self.forced.logical_or(excess), None
+        else:
+            excess *= self.forced
+        return torch.addcmul(estimate, excess, band, value=1 / a) if a > ROUNDING else estimate
 
-        Strong guidance extrapolates far past any real picture. Correcting for all of that steers into still stronger
-        guidance.
-        """
-        band = self.target.band(implied_noise)
-        share = (b * self._noise_limit / item_mean(band.square()).sqrt()).clamp(max=1)
-        forced = share < 1
-        return torch.where(forced, (1 - share) * band, 0.0), forced
+    def _forced_to_the_end(self) -> bool:
+        """A forced item is held to the end: let go late, it would have no steps left to recover in."""
+        if self._any_forced is None:
+            self._any_forced = bool(self.held_steps and self.forced.any())
+        return self._any_forced
 
-    def _timing(self, sigma: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Which items are held at this call, which get their step's one correction now, and how early it is (1 to 0).
+    def _held(self, estimate: Tensor, step: int) -> Tensor:
+        if steps_left := self.held_steps - 1 - step:
+            estimate = torch.sub(estimate, self._edge, alpha=EMPHASIS * steps_left / (self.held_steps - 1))
+        self.residual = self.target.residual(estimate, TAPER)
+        return self.residual
 
-        Steps are told by the noise level, because samplers make any number of calls in one. An item that guidance has
-        forced is held to the end: let go late, it would have no steps left to recover in. All of it stays in tensors,
-        so that a GPU is never waited for.
-        """
-        step = (self.sigmas[1:] >= sigma.max() * (1 - 1e-4)).sum()
-        held = self.forced | (step < self.held_steps)
-        due, self._step = held & (step != self._step), step
-        last = self.held_steps - 1
-        return held, due, (last - step).clamp(min=0) / max(last, 1)
+    def _held_late(self, estimate: Tensor) -> Tensor:
+        """After the hold, only the items that a guard has caught are corrected."""
+        if self._overshoot_guard:
+            self.overshot = self.overshot | self._overshoot_guard.overshot(self.target.residual(estimate))
+        held = self.overshot | self.forced if self.held_steps else self.overshot
+        residual = self.target.residual(estimate, TAPER)
+        self.residual = torch.where(held, residual, self.residual)
+        return held * residual
+
+    @cached_property
+    def _edge(self) -> Tensor:
+        return band_edge(self.target.reference, self.target.cutoff)
 
 
 @torch.no_grad()
@@ -149,18 +171,19 @@ def sample_calibrated(
     The other arguments are those of `calibrate_noise`.
     """
     kind, sigmas = Schedule.named(schedule), torch.as_tensor(sigmas)
-    check_inputs(reference, noise, sigmas, kind)
+    levels = sigmas.tolist()
+    check_inputs(reference, noise, levels, kind)
     target = Target(reference, CUTOFF.parse(cutoff), mask)
     iterations, hold = ITERATIONS.parse(iterations), HOLD.parse(hold)
     if len(sigmas) < 2:
         return reference.clone()
 
-    correction = Correction(target, kind, sigmas, iterations, hold)
-    start = kind.mix(reference, noise, sigmas[0])
+    correction = Correction(target, kind, levels, iterations, hold)
+    start = kind.mix(reference, noise, levels[0])
     if correction.idle:
         return sampler(denoiser, start, sigmas)
 
     def call(x: Tensor, sigma: Tensor, **extra: Any) -> Tensor:
-        return correction.denoise(lambda y: denoiser(y, sigma, **extra), x, sigma)
+        return correction.denoise(lambda y: denoiser(y, sigma, **extra), x, read_level(sigma))
 
     return correction.finish(sampler(ModelProxy(denoiser, call), start, sigmas))

@@ -65,18 +65,29 @@ def video_mask(
     return mask.to(device, dtype)
 
 
+@lru_cache(maxsize=MASKS_KEPT)
 def band_share(size: tuple[int, int], cutoff: float) -> float:
     """The share of white noise's power that the low band holds: the filter's response to a single point."""
     mask = radial_mask(size, cutoff, 0.0, torch.device("cpu"), torch.float32)
     return float(torch.fft.irfft2(mask, s=size)[0, 0])
 
 
+def _spectrum(x: Tensor) -> Tensor:
+    return torch.fft.rfft2(x.to(fft_device(x.device)).to(working_dtype(x)))
+
+
 def low_pass(x: Tensor, cutoff: float, taper: float = 0.0) -> Tensor:
     """Keep the low spatial frequencies of each frame and channel. The result is at least float32."""
-    size, device, dtype = tuple(x.shape[-2:]), fft_device(x.device), working_dtype(x)
-    spectrum = torch.fft.rfft2(x.to(device).to(dtype))
-    spectrum *= radial_mask(size, cutoff, taper, device, dtype)
+    size, spectrum = tuple(x.shape[-2:]), _spectrum(x)
+    spectrum *= radial_mask(size, cutoff, taper, spectrum.device, working_dtype(x))
     return torch.fft.irfft2(spectrum, s=size).to(x.device)
+
+
+def geometric_mean(x: Tensor, other: Tensor) -> Tensor:
+    """x, with its strength at each spatial frequency moved to the geometric mean of its own and the other's."""
+    spectrum = _spectrum(x)
+    gain = (_spectrum(other).abs() / spectrum.abs()).sqrt().nan_to_num(0, 0)
+    return torch.fft.irfft2(spectrum * gain, s=x.shape[-2:]).to(x.device)
 
 
 def band_edge(x: Tensor, cutoff: float) -> Tensor:

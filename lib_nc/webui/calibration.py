@@ -5,13 +5,12 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from ..core.calibration import Target
 from ..core.hold import Correction
 from ..core.proxy import ModelProxy
-from ..core.schedule import per_item
+from ..core.schedule import ROUNDING, read_level
 from ..settings import CALIBRATION, CUTOFF, HOLD, ITERATIONS, PREVIEW
 from . import animatediff, mixing, preview
 from .job import Job, StandDown, count_calls
@@ -33,15 +32,15 @@ def _without_offset(function: Any, offset: Tensor, args: dict[str, Any]) -> Tens
 
 def _denoise(call: SamplerCall, correction: Correction, x: Tensor, level: Tensor, **arguments: Any) -> Tensor:
     """Answer one call of the host's sampler, in the units that it expects."""
-    sigma = call.sigma(level)
+    sigma = call.sigma(read_level(level))
 
     def model(y: Tensor) -> Tensor:
         # A refiner that took over at an earlier call has brought its own prompts.
         current = arguments | {key: call.options["extra_args"][key] for key in ("cond", "uncond") if key in arguments}
         if listeners := current.get("model_options", {}).get("sampler_post_cfg_function"):
             # CFG++ samplers take the unconditional estimate from here, and have to see it without the offset too.
-            a, _ = correction.schedule.weights(per_item(sigma, x))
-            offset = torch.where(a > 0, (y - x) / a, 0.0)
+            a, _ = correction.schedule.weights(sigma)
+            offset = (y - x) / max(a, ROUNDING)
             shifted = [partial(_without_offset, listener, offset) for listener in listeners]
             current["model_options"] = current["model_options"] | {"sampler_post_cfg_function": shifted}
         return call.to_estimate(call.model(y, level, **current), y, sigma)
@@ -50,16 +49,19 @@ def _denoise(call: SamplerCall, correction: Correction, x: Tensor, level: Tensor
 
 
 def _summary(correction: Correction) -> str:
-    before, after = float(correction.first_mismatch.sum()), float(correction.mismatch.sum())
+    before, after = (float(x.square().sum()) for x in (correction.first_residual, correction.residual))
     change = 1 - after / before if before else 0.0
     summary = (
         f"{correction.schedule.value} schedule, {count_calls(correction.iterations)}, "
         f"mismatch {'down' if change >= 0 else 'up'} {abs(change):.0%}."
     )
+    if correction.overshot.any():
+        summary += " The iterations overshot, so the picture was held from there on. Lower Iterations."
     if not correction.forced.any():
         return summary
     remedy = "the hold went on to the end" if correction.held_steps else "the iterations were left out. Raise Hold"
-    return f"{summary} The model pulled hard against the input (a high CFG scale does that), so {remedy}."
+    cause = "a high CFG scale or an unusual input does that"
+    return f"{summary} The model pulled hard against the input ({cause}), so {remedy}."
 
 
 class CalibrationScript(FeatureScript):

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ..core.freqprior import freqprior_noise
-from ..core.schedule import Schedule, per_item
+from ..core.schedule import Schedule, read_level, step_at
 from ..settings import COS_THETA, FREQPRIOR, MIDDLE_TIMESTEP, PASSES, SEARCH_STEPS
 from . import animatediff, mixing
 from .job import Job, StandDown, count_calls
@@ -28,14 +28,13 @@ def _generator(seed: int) -> torch.Generator:
     return torch.Generator().manual_seed(zlib.crc32(f"FreqPrior {seed}".encode()))
 
 
-def _denoise(call: SamplerCall, progress: Progress, x: Tensor, sigma: Tensor) -> Tensor:
+def _denoise(call: SamplerCall, progress: Progress, x: Tensor, level: Tensor) -> Tensor:
     """The host's guided model as a VE denoiser, at the point of the run that has this noise level."""
-    level = sigma
+    sigma = read_level(level)
     if call.by_timestep:
-        level = (call.model_sigmas - sigma[0]).abs().argmin().to(sigma).expand_as(sigma)
-        x = (x * Schedule.VP.weights(per_item(sigma, x))[0]).to(x.dtype)
-    steps_above = int((call.sigmas[1:] >= float(sigma[0])).sum())
-    with progress.extra_call(steps_above / len(call.sigmas)):
+        level = torch.full_like(level, int((call.model_sigmas - sigma).abs().argmin()))
+        x = x * Schedule.VP.weights(sigma)[0]
+    with progress.extra_call(step_at(call.sigmas, sigma) / len(call.sigmas)):
         return call.to_estimate(call.model(x, level, **call.options["extra_args"]), x, sigma)
 
 
@@ -64,7 +63,7 @@ class FreqPriorScript(FeatureScript):
             raise StandDown("there are no steps to run")
         if not values[COS_THETA.key]:
             raise StandDown(f"{COS_THETA.label} is 0, which is plain noise")
-        top, table = float(call.sigmas[0]), call.model_sigmas
+        top, table = call.sigmas[0], call.model_sigmas
         if top > PURE_NOISE_SIGMA or mixing.model_is_flow():
             raise StandDown("this schedule starts from pure noise (zero terminal SNR or flow) and keeps no signal")
         middle = float(table[round(values.pop(MIDDLE_TIMESTEP.key) / LAST_TIMESTEP * (len(table) - 1))])

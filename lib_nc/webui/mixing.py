@@ -6,7 +6,7 @@ from modules import shared
 from torch import Tensor
 from torch.nn.functional import cosine_similarity
 
-from ..core.schedule import Schedule, per_item
+from ..core.schedule import Schedule
 from .job import StandDown
 from .sampling import SamplerCall
 
@@ -41,10 +41,10 @@ def img2img_schedule(call: SamplerCall) -> Schedule:
         raise StandDown("this sampler does not follow a flow model's schedule. Choose one that does, such as Euler")
     else:  # the host adds the noise of the timestep above the first one that it denoises
         timesteps = call.options["timesteps"]
-        schedule, sigma = Schedule.VP, call.sigma((2 * timesteps[-1] - timesteps[-2]).float())
-    a, b = schedule.weights(per_item(sigma, call.x))
+        schedule, sigma = Schedule.VP, call.sigma(float(2 * timesteps[-1] - timesteps[-2]))
+    a, b = schedule.weights(sigma)
     extra_noise = shared.opts.img2img_extra_noise * (a if call.by_timestep else 1)
-    _require_match(call.x, a * call.latent.to(call.x) + (b + extra_noise) * call.noise)
+    _require_match(call.x, a * call.latent.to(call.x).float() + (b + extra_noise) * call.noise.float())
     return schedule
 
 

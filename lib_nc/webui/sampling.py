@@ -13,7 +13,7 @@ import torch
 from modules import shared
 from torch import Tensor
 
-from ..core.schedule import Schedule, per_item
+from ..core.schedule import Schedule, working_dtype
 
 
 @dataclass
@@ -40,41 +40,41 @@ class SamplerCall:
 
     @cached_property
     def model_sigmas(self) -> Tensor:
-        """The model's sigma at each timestep, read now because AnimateDiff swaps the schedule."""
+        """The model's sigma at each timestep, on the CPU. It is read now because AnimateDiff swaps the schedule."""
         if self.by_timestep:
-            alphas = self.model.inner_model.inner_model.alphas_cumprod.float()
-            return ((1 - alphas) / alphas).sqrt().to(self.x.device)
-        return self.model.inner_model.sigmas
+            alphas = self.model.inner_model.inner_model.alphas_cumprod.cpu().float()
+            return ((1 - alphas) / alphas).sqrt()
+        return self.model.inner_model.sigmas.cpu()
 
-    def sigma(self, level: Tensor) -> Tensor:
+    def sigma(self, level: float) -> float:
         """The sigma that the sampler means when it calls its model with `level`."""
         if not self.by_timestep:
             return level
-        return self.model_sigmas[level.round().long().clamp(0, len(self.model_sigmas) - 1).to(self.x.device)]
+        return float(self.model_sigmas[min(max(round(level), 0), len(self.model_sigmas) - 1)])
 
     @cached_property
-    def sigmas(self) -> Tensor:
+    def sigmas(self) -> list[float]:
         """The falling noise levels of this run, both ends included. Empty if the sampler does not tell them."""
         if self.by_timestep:
-            return self.sigma(self.options["timesteps"].flip(0).float())
+            return [self.sigma(timestep) for timestep in reversed(self.options["timesteps"].tolist())]
         if "sigma_max" in self.options and "sigmas" not in self.options:  # DPM fast and adaptive choose their own
             first, last = (math.log10(self.options[end]) for end in ("sigma_max", "sigma_min"))
-            return torch.logspace(first, last, self.model.steps + 1)
-        return self.options.get("sigmas", self.options.get("sigma_sched", torch.empty(0)))
+            return torch.logspace(first, last, self.model.steps + 1).tolist()
+        return self.options.get("sigmas", self.options.get("sigma_sched", torch.empty(0))).tolist()
 
-    def to_estimate(self, output: Tensor, x: Tensor, sigma: Tensor) -> Tensor:
+    def to_estimate(self, output: Tensor, x: Tensor, sigma: float) -> Tensor:
         """Turn the host's model output for `x` into x0."""
         if not self.by_timestep:
             return output
-        a, b = Schedule.VP.weights(per_item(sigma, x))
-        return (x - b * output) / a
+        a, b = Schedule.VP.weights(sigma)
+        return torch.sub(x.to(working_dtype(x)), output, alpha=b) / a
 
-    def to_output(self, estimate: Tensor, x: Tensor, sigma: Tensor) -> Tensor:
+    def to_output(self, estimate: Tensor, x: Tensor, sigma: float) -> Tensor:
         """Turn x0 into what the host's sampler expects of its model."""
         if not self.by_timestep:
             return estimate
-        a, b = Schedule.VP.weights(per_item(sigma, x))
-        return ((x - a * estimate) / b).to(x.dtype)
+        a, b = Schedule.VP.weights(sigma)
+        return (torch.sub(x.to(working_dtype(x)), estimate, alpha=a) / b).to(x.dtype)
 
     @contextmanager
     def unnoticed(self, share: float | None) -> Iterator[None]:

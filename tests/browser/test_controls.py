@@ -1,5 +1,6 @@
 """Our controls and our script, on any host."""
 
+import pytest
 from playwright.sync_api import expect
 
 PASTED = 'a cat\nSteps: 20, Seed: 1, CFG scale: 7, Noise Calibration: "iterations: 4, cutoff: 0.33, hold: 0.25"'
@@ -57,3 +58,13 @@ def test_pasting_sets_everything_and_the_header_follows(ui):
     expect(ui.number("noise_calibration_hold")).to_have_value("0.25")
     ui.paste("a dog\nSteps: 20, Seed: 1, CFG scale: 7")
     expect(ui.box("noise_calibration")).not_to_be_checked()
+
+
+def test_neos_two_call_sampler_halves_the_share(ui, request):
+    if request.config.getoption("--webui"):
+        pytest.skip("only Forge Neo has this sampler")
+    ui.go("img2img")
+    ui.set(steps=20, denoising_strength=0.6)
+    ui.find("sampling input").click()
+    ui.page.get_by_role("button", name="DPM++ 2s a RF").click()
+    expect(ui.find("noise_calibration_status")).to_have_text("+1 model call, about 4%")

@@ -53,29 +53,49 @@ def test_ffts_run_only_where_they_are_known_to_work(device, name, fft_on, monkey
 
 def held_run(device):
     x = torch.ones(2, 4, 16, 16, device=device)
-    correction = Correction(calibration.Target(x, 0.5), Schedule.VE, SIGMAS, 2, 0.7)
-    return correction, partial(correction.denoise, lambda y: y / 2, x, torch.ones(2, device=device))
+    correction = Correction(calibration.Target(x, 0.5), Schedule.VE, SIGMAS.tolist(), 1, 0.7)
+    return partial(correction.denoise, lambda y: y * 0.99, x)
 
 
-def test_the_only_value_read_back_is_the_check_for_nan(monkeypatch):
+def test_while_it_holds_the_only_value_read_back_is_the_check_for_nan(monkeypatch):
     """Tensors on the meta device have no values, so any wait for the device raises."""
     checks = []
     monkeypatch.setattr(spectrum, "fft_device", lambda device: device)
     monkeypatch.setattr(calibration, "require_finite", lambda *args: checks.append(args))
-    correction, step = held_run("meta")
-    assert correction.finish([step() for _ in range(4)][-1]).is_meta
+    step = held_run("meta")
+    assert all(step(sigma).is_meta for sigma in (3.0, 2.5, 2.0, 1.0))
     assert len(checks) == 1
 
 
+def test_after_the_hold_no_fft_runs(monkeypatch):
+    step = held_run("cpu")
+    for sigma in (3.0, 2.0, 1.0):
+        step(sigma)
+    monkeypatch.delattr(torch.fft, "rfft2")
+    assert torch.equal(step(0.5), step(0.2))
+
+
 @cuda
-def test_held_steps_never_wait_for_a_gpu():
-    _, step = held_run("cuda")
-    step()
-    torch.cuda.set_sync_debug_mode("error")
+def test_a_gpu_is_waited_for_once_in_each_call_and_thrice_in_a_run():
+    """For each call's level; and for the list of levels, the check for NaN, and what the guard found."""
+    reference, noise, sigmas = torch.zeros(2, 4, 16, 16).cuda(), exact.randn(2, 4, 16, 16).cuda(), SIGMAS.cuda()
+    job = partial(sample_calibrated, EULER, lambda x, _: x / 10, reference, noise, sigmas)
+    job()  # sends the masks over
+    torch.cuda.set_sync_debug_mode("warn")
     try:
-        assert step().is_cuda
+        with pytest.warns(UserWarning, match="synchronizing") as waits:
+            job()
     finally:
         torch.cuda.set_sync_debug_mode("default")
+    assert len(waits) == 5 + 3
+
+
+@cuda
+def test_autocast_changes_nothing():
+    """A1111 samples under it."""
+    with torch.autocast("cuda"):
+        results = both_methods("cuda", torch.float32)
+    torch.testing.assert_close(results, both_methods("cuda", torch.float32))
 
 
 def test_the_mask_caches_are_bounded():

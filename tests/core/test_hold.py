@@ -107,8 +107,22 @@ def test_under_guidance_it_never_ends_worse_than_plain(name, model, scale):
         job = partial(run, name, model(scale), sampling.get_sigmas_karras(14, 0.03, top))
         plain = drift(job(iterations=0, hold=0))
         assert drift(job()) < plain / 4
-        for iterations, hold in ((1, 0), (0, 0.1), (3, 0.3), (10, 1)):
+        for iterations, hold in ((1, 0), (3, 0), (10, 0), (0, 0.1), (10, 0.1), (3, 0.3), (10, 1)):
             assert drift(job(iterations=iterations, hold=hold)) <= plain * 1.001
+
+
+def test_iterations_that_converge_but_overshoot_stay_the_papers_and_the_run_is_held():
+    model, sigmas, asked = guided_gaussian(2.0, 0.7), sampling.get_sigmas_karras(14, 0.03, 5.0), []
+
+    def watched(x, sigma):
+        asked.append(x)
+        return model(x, sigma)
+
+    ours = run("dpmpp_2m", watched, sigmas, iterations=10, hold=0)
+    plain = run("dpmpp_2m", model, sigmas, iterations=0, hold=0)
+    start = REFERENCE + 5.0 * exact.paper_calibration(model, REFERENCE, NOISE, 1, 5.0, 5.0, 10, 0.5)
+    torch.testing.assert_close(asked[10], start, atol=1e-3, rtol=0)
+    assert 2 * drift(ours) < drift(plain) < drift(SAMPLERS["dpmpp_2m"](model, start, sigmas)) / 2
 
 
 @pytest.mark.parametrize("scale", [1.0, 4.0, 7.5, 15.0])

@@ -1,0 +1,45 @@
+"""The two signs that a calibrated run is going wrong, each read for every batch item by itself."""
+
+from __future__ import annotations
+
+import math
+
+from torch import Tensor
+
+from .calibration import Iteration, Target
+from .items import item_axes, item_norm
+from .spectrum import band_share, geometric_mean
+
+# Low-band noise this many times too strong is guidance's doing. Calibration alone reaches about 1.1.
+NOISE_LIMIT = 1.5
+
+
+class NoiseGuard:
+    """Strong guidance extrapolates far past any real picture, and correcting for all of that steers into still
+    stronger guidance. It shows in the noise that an estimate implies: its low band is too strong to be noise.
+    """
+
+    def __init__(self, target: Target) -> None:
+        shape = target.reference.shape
+        size = math.prod(shape[axis] for axis in item_axes(target.reference))
+        count = band_share((shape[-2], shape[-1]), target.cutoff) * size
+        # The band of standard normal noise has the norm √count, give or take less than 1.
+        self.limit = NOISE_LIMIT * (math.sqrt(count) + 1)
+
+    def excess(self, band: Tensor, b: float) -> Tensor:
+        """The share of `band`, the low band of noise that is weighted by `b`, that lies beyond the limit."""
+        return (1 - b * self.limit / item_norm(band)).clamp_(min=0).nan_to_num_()
+
+
+class OvershootGuard:
+    """A model shrinks the low band more in one estimate than over a whole run. So iterations that converge on the
+    reference in the first estimate can carry the finished picture past it.
+    """
+
+    def __init__(self, search: Iteration) -> None:
+        # At a frequency where an estimate moves by g times the offset, a whole run moves by about √g times.
+        self.effect = geometric_mean(search.first_residual - search.residual, search.offset)
+
+    def overshot(self, residual: Tensor) -> Tensor:
+        """Whether an estimate that lacks `residual` would be nearer the reference without the iterations."""
+        return item_norm(residual) > item_norm(residual + self.effect)
