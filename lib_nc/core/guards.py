@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 
+import torch
 from torch import Tensor
 
 from .calibration import Iteration, Target
 from .items import item_axes, item_norm
+from .schedule import ROUNDING
 from .spectrum import band_share, geometric_mean
 
 # Low-band noise this many times too strong is guidance's doing. Calibration alone reaches about 1.1.
@@ -20,15 +22,18 @@ class NoiseGuard:
     """
 
     def __init__(self, target: Target) -> None:
-        shape = target.reference.shape
+        self.target, shape = target, target.reference.shape
         size = math.prod(shape[axis] for axis in item_axes(target.reference))
         count = band_share((shape[-2], shape[-1]), target.cutoff) * size
         # The band of standard normal noise has the norm √count, give or take less than 1.
         self.limit = NOISE_LIMIT * (math.sqrt(count) + 1)
 
-    def excess(self, band: Tensor, b: float) -> Tensor:
-        """The share of `band`, the low band of noise that is weighted by `b`, that lies beyond the limit."""
-        return (1 - b * self.limit / item_norm(band)).clamp_(min=0).nan_to_num_()
+    def excess(self, x: Tensor, estimate: Tensor, a: float, b: float) -> tuple[Tensor, Tensor]:
+        """The low band of the noise `x − a·estimate`, and the share of it that lies beyond the limit."""
+        band = self.target.band(torch.sub(x, estimate, alpha=a))
+        limit = max(b, ROUNDING) * self.limit
+        norm = item_norm(band).clamp_(min=limit)
+        return band, (norm - limit).div_(norm)
 
 
 class OvershootGuard:

@@ -29,6 +29,9 @@ TAPER = 0.2
 EMPHASIS = 0.7
 # However short a hold is, guidance is watched for this share of the steps. Later it can no longer move the layout.
 WATCHED = 0.5
+# Where sigma falls by this factor in one call, as at the end of a uniform schedule, multistep samplers extrapolate far
+# past the last estimate. We take that back in the low band.
+LEAP = 4
 
 
 class Correction:
@@ -46,6 +49,8 @@ class Correction:
     """Guidance has carried an estimate past any real picture."""
     overshot: Tensor
     """The iterations have done more harm than good."""
+    _last_sigma: float
+    _last_answer: Tensor
 
     def __init__(
         self, target: Target, schedule: Schedule, sigmas: Sequence[float], iterations: int, hold: float
@@ -71,26 +76,33 @@ class Correction:
     def denoise(self, model: Callable[[Tensor], Tensor], x: Tensor, sigma: float) -> Tensor:
         """Answer one call of the sampler. `model(y)` returns x0 for the latent y at the level `sigma`."""
         a, b = self.schedule.weights(sigma)
-        if self.offset is None:
-            if x.shape != self.target.reference.shape:  # some samplers slip in calls at another resolution
+        if x.shape != self.target.reference.shape:  # some samplers slip in calls at another resolution
+            if self.offset is None:
                 return model(x)
-            self.offset, estimate = self._iterate(model, x, a, b)
-            asked = torch.add(x, self.offset, alpha=a)
-        elif x.shape != self.offset.shape:
             offset = torch.nn.functional.interpolate(self.offset, x.shape[2:], mode="area")
             return (model(torch.add(x, offset, alpha=a).to(x.dtype)) - offset).to(x.dtype)
+        if self.offset is None:
+            offset, estimate = self._iterate(model, x, a, b)
+            asked = torch.add(x, offset, alpha=a)
         else:
-            asked = torch.add(x, self.offset, alpha=a)
+            offset = self.offset
+            if self.held_steps and self._last_sigma > LEAP * sigma:
+                band, excess = self._noise_guard.excess(x, self._last_answer, a, b)
+                offset = torch.addcmul(offset, excess, band, value=-1 / a)
+            asked = torch.add(x, offset, alpha=a)
             estimate = model(asked.to(x.dtype))
 
-        offset, step = self.offset, step_at(self.sigmas, sigma)
-        early = step < self.held_steps
+        self.offset, step = offset, step_at(self.sigmas, sigma)
         if step < self._watched_steps or self._forced_to_the_end():
             estimate = self._without_excess(estimate, asked, a, b, step)
-        if step != self._corrected_step and (early or self._forced_to_the_end() or self._overshoot_guard):
+        if step != self._corrected_step:
             self._corrected_step = step
-            self.offset = offset + (self._held(estimate, step) if early else self._held_late(estimate))
-        return (estimate - offset).to(x.dtype)
+            if step < self.held_steps:
+                self.offset = offset + self._held(estimate, step)
+            elif self._overshoot_guard or self._forced_to_the_end():
+                self.offset = offset + self._held_late(estimate)
+        self._last_sigma, self._last_answer = sigma, (estimate - offset).to(x.dtype)
+        return self._last_answer
 
     def finish(self, result: Tensor) -> Tensor:
         if self.offset is None:
@@ -102,7 +114,7 @@ class Correction:
         """Run the paper's iterations. The sampler's own first call checks the last of them for free."""
         with self.extra_call() if self.iterations else nullcontext():
             search = Iteration(self.target, model(x.clone()))
-        self.forced = self._noise_guard.excess(self.target.band(torch.sub(x, search.estimate, alpha=a)), b) > 0
+        self.forced = self._noise_guard.excess(x, search.estimate, a, b)[1] > 0
         self.overshot = torch.zeros_like(self.forced)
         search.stride.masked_fill_(self.forced, 0)  # following such an estimate would only feed the guidance
         for remaining in reversed(range(self.iterations)):
@@ -116,8 +128,7 @@ class Correction:
 
     def _without_excess(self, estimate: Tensor, asked: Tensor, a: float, b: float, step: int) -> Tensor:
         """Cut from the held items' estimate what guidance has added beyond any real picture."""
-        band = self.target.band(torch.sub(asked, estimate, alpha=a))
-        excess = self._noise_guard.excess(band, b)
+        band, excess = self._noise_guard.excess(asked, estimate, a, b)
         if step < self._watched_steps:
             self.forced, self._any_forced = self.forced.logical_or(excess), None
         else:

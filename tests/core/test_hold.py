@@ -63,6 +63,14 @@ def test_the_hold_is_the_same_on_every_schedule(schedule, sigmas):
     torch.testing.assert_close(other, run("euler"), atol=1e-3, rtol=0)
 
 
+@pytest.mark.parametrize("steps", [6, 10, 20])
+@pytest.mark.parametrize("name", ["dpmpp_2m", "dpmpp_2m_sde", "dpmpp_3m_sde"])
+def test_multistep_samplers_keep_the_picture_across_a_uniform_schedules_last_step(name, steps):
+    sigmas = sampling.append_zero(exact.sd_sigmas()[torch.linspace(700, 0, steps).long()])
+    job = partial(run, partial(getattr(sampling, f"sample_{name}"), disable=True), sigmas=sigmas)
+    assert drift(job()) < drift(job(iterations=0, hold=0)) / 3
+
+
 def test_flow_from_pure_noise_wastes_no_call():
     denoiser = exact.Counted(exact.on_schedule(MODEL, "flow"))
     ours, plain = (run("euler", denoiser, torch.linspace(1, 0, 11), schedule="flow", hold=hold) for hold in (0.7, 0))

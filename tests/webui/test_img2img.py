@@ -14,11 +14,10 @@ OWN_STEP_COUNT = ("adaptive", "ODE")
 
 
 def test_every_sampler_ends_closer_to_the_input(host, sampler, plain_or_skip):
-    # This one overshoots, with or without us, across the long last step of reForge's default schedule.
-    job = {"sampler_name": sampler} | ({"scheduler": "Karras"} if sampler == "DPM++ 3M SDE DY" else {})
+    job = {"sampler_name": sampler}
     plain = plain_or_skip(lambda: host.img2img(**job))
     paper, ours = host.img2img(PAPER, **job), host.img2img(True, **job)
-    assert ours.drift < 0.6 * plain.drift
+    assert ours.drift < plain.drift / 2
     if sampler in ("Euler", "DPM++ 2M", "Heun", "DDIM"):  # samplers that add noise soon forget where they started
         assert paper.drift < plain.drift
     by_timestep = sampler in ("DDIM", "DDIM CFG++", "PLMS", "UniPC")
