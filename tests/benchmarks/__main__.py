@@ -25,7 +25,8 @@ args = parser.parse_args()
 own = args.pictures and data.folder_pictures(args.pictures)
 output = RESULTS if own else Path(__file__).parents[2] / "docs/images"
 output.mkdir(exist_ok=True)
-model = TrainedDenoiser(torch.bfloat16 if args.bfloat16 else torch.float32)
+if args.only != ["overhead"]:
+    model = TrainedDenoiser(torch.bfloat16 if args.bfloat16 else torch.float32)
 
 if "tuning" in args.only:
     tuning = Runs(model, data.tuning_set(), RESULTS, args.reuse)

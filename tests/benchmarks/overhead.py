@@ -1,8 +1,10 @@
 """What we cost beside the model: time and memory, with a denoiser that does next to nothing."""
 
+import math
+import statistics
 import time
 import weakref
-from functools import partial
+from functools import cache, partial
 
 import torch
 from diffusers import UNet2DConditionModel
@@ -15,7 +17,7 @@ from tests import exact
 
 from .report import table
 
-STEPS = 15
+STEPS, VIDEO_STEPS = 15, 25
 SHAPES = [(1, 4, 64, 64), (1, 4, 128, 128), (1, 4, 256, 256), (16, 4, 96, 96), (256, 4, 96, 96)]
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
@@ -37,13 +39,15 @@ class PeakMemory(TorchDispatchMode):
         return result
 
 
-def seconds(job, repeats=3):
+def seconds(job, budget=1.0):
+    """The median of as many runs as fit into the budget, after one to warm up."""
+
     def once():
         start = time.perf_counter()
-        float(job().sum())  # waits for the device
+        float(job().flatten()[0])  # waits for the device
         return time.perf_counter() - start
 
-    return min(once() for _ in range(repeats))
+    return statistics.median(once() for _ in range(math.ceil(budget / min(once(), once()))))
 
 
 def jobs(shape):
@@ -61,27 +65,41 @@ def jobs(shape):
 
 
 @torch.no_grad()
-def unet_seconds():
-    """One guided call of a full-width Stable Diffusion 1.5 UNet with random weights, on one 64 × 64 latent."""
-    dtype = torch.float16 if DEVICE == "cuda" else torch.float32
-    unet = UNet2DConditionModel(cross_attention_dim=768).to(DEVICE, dtype)
-    x, text = (torch.randn(shape, device=DEVICE, dtype=dtype) for shape in ((2, 4, 64, 64), (2, 77, 768)))
-    return seconds(lambda: unet(x, 500, text).sample, repeats=2)
+def unet_timer():
+    """The seconds of one guided call of a full-width Stable Diffusion 1.5 UNet with random weights, by latent shape."""
+    options = {"device": DEVICE, "dtype": torch.float16 if DEVICE == "cuda" else torch.float32}
+    with torch.device(DEVICE):
+        unet = UNet2DConditionModel(cross_attention_dim=768).to(**options).requires_grad_(False)
+
+    @cache
+    def measured(count, *size):
+        x, text = torch.randn(2 * count, *size, **options), torch.randn(2 * count, 77, 768, **options)
+        return seconds(lambda: unet(x, 500, text).sample)
+
+    def timed(shape):
+        if DEVICE == "cpu":  # scaled by the area, which is a lower bound: attention grows faster
+            return measured(1, 4, 64, 64) * math.prod(shape) / (4 * 64 * 64)
+        window = min(shape[0], 16)
+        return measured(window, *shape[1:]) * shape[0] / window
+
+    return timed
 
 
 def run():
-    call, rows = unet_seconds(), []
+    unet_seconds, rows = unet_timer(), []
     for shape in SHAPES:
-        times, peaks, size = [], [], 4 * torch.Size(shape).numel()
+        times, peaks, size = [], [], 4 * math.prod(shape)
         for job in jobs(shape):
             times.append(seconds(job))
             with PeakMemory() as memory:
                 job()
             peaks.append(memory.peak)
-        whole_job = STEPS * call * size / (4 * 4 * 64 * 64)  # a lower bound: attention grows faster than the area
-        row = ["×".join(map(str, shape))]
-        for spent, held in ((times[1] - times[0], peaks[1] - peaks[0]), (times[2], peaks[2])):
-            row += [f"{1000 * spent:.0f} ms, {spent / whole_job:.4%}", f"{held / 2**20:.1f} MiB, {held / size:.1f}×"]
+        call = unet_seconds(shape)
+        row = ["×".join(map(str, shape)), f"{1000 * call:.0f} ms"]
+        costs = (times[1] - times[0], peaks[1] - peaks[0], STEPS + 1), (times[2], peaks[2], VIDEO_STEPS + 8)
+        for spent, held, calls in costs:
+            row += [f"{1000 * spent:.1f} ms, {spent / (calls * call):.3%}", f"{held / size:.1f}×"]
         rows.append(row)
     header = [f"{feature}: {what}" for feature in ("Calibration", "FreqPrior") for what in ("time", "memory")]
-    table(f"Overhead on {DEVICE}, where one UNet call takes {call:.2f} s", ["Latent", *header], rows)
+    name = torch.cuda.get_device_name() if DEVICE == "cuda" else "the CPU"
+    table(f"Overhead on {name}", ["Latent", "One UNet call", *header], rows)

@@ -1,8 +1,17 @@
 """The WebUI's page, as a user works it."""
 
 import re
+import shutil
 
 from playwright.sync_api import expect
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+def launch(playwright):
+    expect.set_options(timeout=60_000)
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
 
 
 class Page:
@@ -40,6 +49,10 @@ class Page:
             self.number(name).fill(str(value))
             self.number(name).blur()
 
+    def upload(self, picture):
+        self.go("img2img")
+        self.page.locator("#img2img_img2img_tab input[type=file]").first.set_input_files(picture)
+
     def paste(self, text):
         self.find("prompt textarea").fill(text)
         self.page.locator(f"#tab_{self.tab} #paste").click()
@@ -52,8 +65,9 @@ class Page:
 
     def run_to_the_end(self):
         self.find("generate").click()
-        expect(self.find("interrupt")).to_be_visible()
-        expect(self.find("interrupt")).to_be_hidden(timeout=240_000)
+        for state in ("!==", "==="):  # polled at every frame, so that the benchmark can time it
+            shown = f"document.getElementById('{self.tab}_interrupt').offsetParent {state} null"
+            self.page.wait_for_function(shown, timeout=600_000)
 
     def generate_video(self, host, saying, **probe):
         """AnimateDiff hands its settings over in a race with the job, so only a second Generate is sure of them."""

@@ -19,8 +19,7 @@ SMALL = {"width": 64, "height": 64, "steps": 6}
 
 def test_tick_generate_and_restore_the_last_generation(ui, tmp_path):
     photo().save(tmp_path / "cat.png")
-    ui.go("img2img")
-    ui.page.locator("#img2img_img2img_tab input[type=file]").first.set_input_files(tmp_path / "cat.png")
+    ui.upload(tmp_path / "cat.png")
     ui.set(**SMALL)
     ui.box("noise_calibration").check()
     ui.open("noise_calibration")

@@ -54,8 +54,11 @@ def test_few_step_models(host, sampler_name, steps):
 def test_zero_terminal_snr_at_full_strength(host, sampler_name, plain_or_skip):
     job = {"sampler_name": sampler_name, "denoising_strength": 1}
     with host.options(sd_noise_schedule="Zero Terminal SNR"):
-        plain = plain_or_skip(lambda: host.img2img(**job))
-        ours = host.img2img(True, **job)
+        plain_or_skip(lambda: host.img2img(**job))  # A1111 gives img2img the new schedule one job late
+        plain, ours = plain_or_skip(lambda: host.img2img(**job)), host.img2img(True, **job)
+    if sampler_name == "Euler" and plain.calls[0]["level"] < 1000:
+        pytest.skip("this WebUI ignores its setting for zero terminal SNR")
+    assert ours.calls[0]["level"] == plain.calls[0]["level"]
     assert ours.drift < plain.drift / 2
 
 

@@ -45,7 +45,7 @@ def exact_unet(x, timesteps, *_args, **_kwargs):
         time = exact["column"](timesteps / 1000, x)
         return (x - exact["on_schedule"](exact["wiener"], "flow")(x, time)) / time
     table = levels.sigmas if levels else (1 / shared.sd_model.alphas_cumprod.float() - 1).sqrt()
-    sigma = exact["column"](table[timesteps.round().long().clamp(0, 999)], x)
+    sigma = exact["column"](table.to(x.device)[timesteps.round().long().clamp(0, 999)], x)
     a, b = exact["weights"]("VP", sigma)
     clean = exact["wiener"](x / a, sigma)
     noise = (x - a * clean) / b
@@ -116,8 +116,8 @@ class Probe(scripts.Script):
                 p.sampler.sample_img2img = lambda *a, **k: keep(original(*a, **k))
 
     def post_sample(self, p, result, *args):
-        streams = [torch.get_rng_state(), p.rng.next()]
-        record["random"].append([zlib.crc32(stream.numpy().tobytes()) for stream in streams])
+        streams = [torch.get_rng_state(), *torch.cuda.get_rng_state_all(), p.rng.next()]
+        record["random"].append([zlib.crc32(stream.cpu().numpy().tobytes()) for stream in streams])
         if not p.is_hr_pass and not getattr(p, "enable_hr", False):
             keep(result.samples)
             if orders.get("thumbnails"):  # decoding takes longer than an exact denoiser's whole run
@@ -146,7 +146,7 @@ def memory():
     arm({})
     gc.collect()
     tensors = sum(issubclass(type(thing), torch.Tensor) for thing in gc.get_objects())
-    return {"tensors": tensors, "resident": psutil.Process().memory_info().rss}
+    return {"tensors": tensors, "resident": psutil.Process().memory_info().rss + torch.cuda.memory_allocated()}
 
 
 def add_routes(_ui, app):

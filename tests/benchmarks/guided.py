@@ -1,0 +1,59 @@
+"""A tiny conditional model, trained on the spot, so that FreqPrior's search meets learned guidance too."""
+
+import torch
+from torch import nn
+
+from lib_nc.demo import pictures
+
+from . import data
+
+SIDE, WIDTH, BATCH, STEPS = 16, 48, 64, 4000
+# A 16 px crop stands for the low band of a 64 × 64 latent, where noise weighs a quarter as much.
+SCALE = 4
+SPREAD = 2
+PHOTOS = ("astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg", "motorcycle_left.png")
+NO_PROMPT = len(PHOTOS)
+
+
+class PromptedCrops(nn.Module):
+    """A VE denoiser for crops of a few photos. The prompt is the photo's number."""
+
+    def __init__(self):
+        super().__init__()
+        self.prompt = nn.Embedding(NO_PROMPT + 1, WIDTH)
+        self.level = nn.Sequential(nn.Linear(1, WIDTH), nn.SiLU(), nn.Linear(WIDTH, WIDTH))
+        self.enter, self.leave = nn.Conv2d(3, WIDTH, 2, 2), nn.ConvTranspose2d(WIDTH, 3, 2, 2)
+        wide = [nn.Conv2d(WIDTH, WIDTH, 3, padding=reach, dilation=reach) for reach in (1, 2, 3, 1)]
+        self.blocks = nn.ModuleList(nn.Sequential(nn.SiLU(), c, nn.SiLU(), nn.Conv2d(WIDTH, WIDTH, 1)) for c in wide)
+        self.contexts = nn.ModuleList(nn.Linear(2 * WIDTH, WIDTH) for _ in wide)
+
+    def forward(self, x, sigma, prompt):
+        given = self.prompt(torch.as_tensor(prompt)) + self.level(sigma.log()[:, None])
+        sigma = sigma.view(-1, 1, 1, 1)
+        total = (sigma**2 + SPREAD**2).sqrt()
+        h = self.enter(x / total)
+        for block, context in zip(self.blocks, self.contexts, strict=True):
+            h = h + block(h + context(torch.cat([given, h.mean((2, 3))], 1))[..., None, None])
+        return (SPREAD / total) ** 2 * x + SPREAD * sigma / total * self.leave(h)
+
+    def guided(self, prompt, scale):
+        return lambda x, sigma: torch.lerp(self(x, sigma, NO_PROMPT), self(x, sigma, prompt), float(scale))
+
+
+def train():
+    torch.manual_seed(0)
+    photos = (pictures.load(data.shipped("skimage", f"data/{name}")[0]).resize((48, 48)) for name in PHOTOS)
+    crops = (SCALE * pictures.to_tensor(*photos)).unfold(2, SIDE, 1).unfold(3, SIDE, 1)
+    model = PromptedCrops()
+    optimizer = torch.optim.Adam(model.parameters())
+    rate = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, total_steps=STEPS)
+    for _ in range(STEPS):
+        prompt, (top, left) = torch.randint(NO_PROMPT, (BATCH,)), torch.randint(crops.shape[2], (2, BATCH))
+        clean, sigma = crops[prompt, :, top, left], (3.6 * torch.rand(BATCH, 1, 1, 1) - 0.1).exp()
+        prompt = prompt.masked_fill(torch.rand(BATCH) < 0.2, NO_PROMPT)
+        error = model(clean + sigma * torch.randn_like(clean), sigma.flatten(), prompt) - clean
+        optimizer.zero_grad()
+        (error.square() * (sigma**-2 + SPREAD**-2)).mean().backward()
+        optimizer.step()
+        rate.step()
+    return model
