@@ -109,19 +109,20 @@ def test_vid2vid_in_the_batch_tab(ui, host, tmp_path):
 
 
 @pytest.mark.parametrize("checkpoint", ["nc-wide"])
-def test_freqprior_with_controlnet(ui, host, tmp_path):
+@pytest.mark.parametrize("module", ["none", "reference_only"])
+def test_freqprior_with_controlnet(ui, host, tmp_path, module):
     """By mouse, because AnimateDiff itself fails with a ControlNet unit over the API."""
     host.need("AnimateDiff")
     host.need("ControlNet")
     for frame in range(2):
         photo(frame).save(tmp_path / f"{frame}.png")
-    model = next(name for name in host.get("controlnet/model_list")["model_list"] if "nc-control" in name)
+    model = host.control_model() if module == "none" else "None"
     ui.switch_on_animatediff()
     ui.page.locator("#txt2img-ad-video-path textarea").fill(str(tmp_path))
     ui.box("freqprior").check()
     results = []
     for weight in (1.0, 0.2):
-        unit = f'ControlNet 0: "Module: none, Model: {model}, Weight: {weight}"'
+        unit = f'ControlNet 0: "Module: {module}, Model: {model}, Weight: {weight}"'
         ours = 'FreqPrior: "passes: 1, search_steps: 2"'
         ui.paste(f"a cat\nSteps: 2, Sampler: Euler, Seed: 1, Size: 64x64, {unit}, {ours}")
         expect(ui.find("prompt textarea")).to_have_value("a cat")

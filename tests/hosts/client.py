@@ -108,6 +108,9 @@ class Host:
             pytest.skip(f"this WebUI has no checkpoint {checkpoint}")
         return self.checkpoints[checkpoint]
 
+    def control_model(self):
+        return next((name for name in self.get("controlnet/model_list")["model_list"] if "nc-control" in name), None)
+
     def load(self, checkpoint):
         self.title(checkpoint)
         if not (self.get("sdapi/v1/options")["sd_model_checkpoint"] or "").startswith(f"{checkpoint}."):

@@ -1,7 +1,5 @@
 """The hosts' own scripts and other extensions, the real ones. Run these in both load orders."""
 
-from functools import partial
-
 import pytest
 import torch
 
@@ -27,7 +25,7 @@ def selected(host, script, changes, tab="img2img"):
 
 def control_unit(host, **settings):
     host.need("ControlNet")
-    model = next((name for name in host.get("controlnet/model_list")["model_list"] if "nc-control" in name), None)
+    model = host.control_model()
     unit = {"enabled": True, "module": "None" if host.has("Never OOM Integrated") else "none", "model": model}
     return {"ControlNet": [unit | {"image": encode(photo(3)), "processor_res": 64} | settings]}
 
@@ -167,16 +165,3 @@ def test_an_axis_over_freqprior(video_host):
         "FreqPrior 1/4",
         "FreqPrior 1/12",
     ]
-
-
-@pytest.mark.parametrize("unit", [{}, {"module": "reference_only", "model": "None"}], ids=["model", "reference"])
-def test_controlnet_reaches_freqpriors_drafts(video_host, unit, plain_or_skip):
-    scripts = animatediff(2) | control_unit(video_host, **unit)
-    job = partial(video_host.txt2img, steps=2, probe=UNET)
-    plain = plain_or_skip(lambda: job(scripts=scripts))
-    if "ControlNet 0" not in plain.infotext:
-        pytest.skip("AnimateDiff drops the ControlNet unit over the API, also without us")
-    first, again = (job(prior={"search_steps": 1}, scripts=scripts) for _ in range(2))
-    assert len(first.calls) == len(plain.calls) + 2
-    assert torch.equal(first.latent, again.latent)
-    assert not torch.equal(first.latent, job(prior={"search_steps": 1}, scripts=animatediff(2)).latent)
