@@ -56,6 +56,18 @@
         return cost(calls, number("txt2img_steps"), sampler("txt2img_sampling"));
     }
 
+    // A slider's box takes any number. The job then fails, and some hosts do not show why.
+    function badNumber(id) {
+        for (const box of find(`#${id}`).querySelectorAll("input[type=number]")) {
+            const { rangeUnderflow, rangeOverflow, stepMismatch } = box.validity;
+            const whole = box.step === "1";
+            if (rangeUnderflow || rangeOverflow || (whole && stepMismatch)) {
+                const key = box.closest(`[id^=${id}_]`).id.slice(id.length + 1);
+                return `${key} must be a ${whole ? "whole " : ""}number from ${box.min} to ${box.max}`;
+            }
+        }
+    }
+
     function attach(id, forecast) {
         const header = find(`#${id} > .label-wrap`);
         if (!header) return;
@@ -65,7 +77,7 @@
         header.insertBefore(status, header.lastElementChild);
         // Pasting sets controls without any DOM event, so we look at them now and then.
         setInterval(() => {
-            const text = forecast();
+            const text = badNumber(id) ?? forecast();
             if (status.textContent !== text) status.textContent = text;
             status.style.opacity = ticked(`${id}-checkbox`) ? 1 : 0.55;
         }, 250);

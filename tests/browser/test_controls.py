@@ -34,6 +34,18 @@ def test_the_headers_in_txt2img_say_what_is_missing(ui, host):
         expect(ui.find("freqprior")).to_contain_text("AnimateDiff is not loaded")
 
 
+def test_the_header_names_a_number_that_will_be_refused(ui):
+    ui.open("freqprior")
+    ui.set(freqprior_passes=2.5)
+    expect(ui.find("freqprior_status")).to_have_text("passes must be a whole number from 1 to 5")
+    ui.go("img2img")
+    ui.open("noise_calibration")
+    ui.number("noise_calibration_cutoff").fill("7")
+    expect(ui.find("noise_calibration_status")).to_have_text("cutoff must be a number from 0 to 1")
+    ui.set(noise_calibration_cutoff=0.333)
+    expect(ui.find("noise_calibration_status")).to_contain_text("+1 model call")
+
+
 def test_presets_set_the_controls(ui):
     ui.open("freqprior")
     ui.find("freqprior").get_by_role("button", name="Paper").click()

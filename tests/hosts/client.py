@@ -109,7 +109,9 @@ class Host:
         return self.checkpoints[checkpoint]
 
     def control_model(self):
-        return next((name for name in self.get("controlnet/model_list")["model_list"] if "nc-control" in name), None)
+        """ControlNet's names for no preprocessor, and for our model."""
+        model = next((name for name in self.get("controlnet/model_list")["model_list"] if "nc-control" in name), None)
+        return "None" if self.has("Never OOM Integrated") else "none", model
 
     def load(self, checkpoint):
         self.title(checkpoint)

@@ -25,8 +25,8 @@ def selected(host, script, changes, tab="img2img"):
 
 def control_unit(host, **settings):
     host.need("ControlNet")
-    model = host.control_model()
-    unit = {"enabled": True, "module": "None" if host.has("Never OOM Integrated") else "none", "model": model}
+    module, model = host.control_model()
+    unit = {"enabled": True, "module": module, "model": model}
     return {"ControlNet": [unit | {"image": encode(photo(3)), "processor_res": 64} | settings]}
 
 

@@ -55,6 +55,7 @@ def build_tab(tab, runner):
             runner.alwayson_scripts.append(script)
     runner.defaults = {control: control.value for control in runner.inputs}
     paste.click(lambda text: pasted(runner, text), prompt, runner.inputs[1:])
+    gr.Button("Generate").click(lambda *_: None, runner.inputs[1:])  # Gradio locks controls that nothing reads
 
 
 def generate(tab: str, request: dict):
