@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -34,6 +35,10 @@ class Target:
     cutoff: float
     mask: Tensor | None = None
 
+    @cached_property
+    def _exact_reference(self) -> Tensor:
+        return self.reference.to(working_dtype(self.reference))
+
     def band(self, x: Tensor, taper: float = 0.0) -> Tensor:
         if self.mask is None:
             return low_pass(x, self.cutoff, taper)
@@ -41,7 +46,7 @@ class Target:
         return self.mask * low_pass(self.mask * x, self.cutoff, taper)
 
     def residual(self, estimate: Tensor, taper: float = 0.0) -> Tensor:
-        return self.band(self.reference.to(working_dtype(estimate)) - estimate, taper)
+        return self.band(self._exact_reference - estimate, taper)
 
 
 class Iteration:

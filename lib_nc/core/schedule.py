@@ -56,7 +56,7 @@ def step_at(sigmas: Sequence[float], sigma: float) -> int:
 
 def working_dtype(x: Tensor) -> torch.dtype:
     """Half precision is too coarse for spectra and for sums of small corrections."""
-    return torch.promote_types(x.dtype, torch.float32)
+    return torch.float64 if x.dtype == torch.float64 else torch.float32
 
 
 def per_item(value: Tensor | float, like: Tensor) -> Tensor:

@@ -37,12 +37,15 @@ def _distance_squared(sizes: Sequence[int], stops: Sequence[float]) -> Tensor:
 
 @lru_cache(maxsize=MASKS_KEPT)
 def radial_mask(size: tuple[int, ...], cutoff: float, taper: float, device: torch.device, dtype: torch.dtype) -> Tensor:
-    """1 where the radius is below `cutoff`, fading out over the last `taper` share of the way there."""
+    """Passes radii below `cutoff`, fading out over the last `taper` share of the way there.
+
+    It includes the inverse FFT's factor, which saves a pass over the latent.
+    """
     radius = _distance_squared(size, (1, 1)).sqrt()
     mask = (radius < cutoff).double()
     if taper and cutoff:
         mask *= (math.pi / 2 * ((1 - radius / cutoff) / taper).clamp(0, 1)).sin() ** 2
-    return mask.to(device, dtype)
+    return (mask / math.prod(size)).to(device, dtype)
 
 
 @lru_cache(maxsize=MASKS_KEPT)
@@ -68,19 +71,21 @@ def video_mask(
 @lru_cache(maxsize=MASKS_KEPT)
 def band_share(size: tuple[int, int], cutoff: float) -> float:
     """The share of white noise's power that the low band holds: the filter's response to a single point."""
-    mask = radial_mask(size, cutoff, 0.0, torch.device("cpu"), torch.float32)
-    return float(torch.fft.irfft2(mask, s=size)[0, 0])
+    point = torch.zeros(size, dtype=torch.float32, device="cpu")
+    point[0, 0] = 1
+    return float(low_pass(point, cutoff)[0, 0])
 
 
 def _spectrum(x: Tensor) -> Tensor:
-    return torch.fft.rfft2(x.to(fft_device(x.device)).to(working_dtype(x)))
+    device, dtype = fft_device(x.device), working_dtype(x)
+    return torch.fft.rfft2(x if (device, dtype) == (x.device, x.dtype) else x.to(device).to(dtype))
 
 
 def low_pass(x: Tensor, cutoff: float, taper: float = 0.0) -> Tensor:
     """Keep the low spatial frequencies of each frame and channel. The result is at least float32."""
-    size, spectrum = tuple(x.shape[-2:]), _spectrum(x)
-    spectrum *= radial_mask(size, cutoff, taper, spectrum.device, working_dtype(x))
-    return torch.fft.irfft2(spectrum, s=size).to(x.device)
+    size, spectrum = x.shape[-2:], _spectrum(x)
+    spectrum *= radial_mask(size, cutoff, taper, spectrum.device, spectrum.dtype)
+    return torch.fft.irfft2(spectrum, s=size, norm="forward").to(x.device)
 
 
 def geometric_mean(x: Tensor, other: Tensor) -> Tensor:

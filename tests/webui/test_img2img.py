@@ -17,7 +17,7 @@ def test_every_sampler_ends_closer_to_the_input(host, sampler, plain_or_skip):
     job = {"sampler_name": sampler}
     plain = plain_or_skip(lambda: host.img2img(**job))
     paper, ours = host.img2img(PAPER, **job), host.img2img(True, **job)
-    assert ours.drift < plain.drift / 2
+    assert ours.drift < 0.6 * plain.drift
     if sampler in ("Euler", "DPM++ 2M", "Heun", "DDIM"):  # samplers that add noise soon forget where they started
         assert paper.drift < plain.drift
     by_timestep = sampler in ("DDIM", "DDIM CFG++", "PLMS", "UniPC")

@@ -121,7 +121,7 @@ class Probe(scripts.Script):
         if not p.is_hr_pass and not getattr(p, "enable_hr", False):
             keep(result.samples)
             if orders.get("thumbnails"):  # decoding takes longer than an exact denoiser's whole run
-                result.samples = result.samples[..., :1, :1]
+                result.samples = result.samples[..., :1, :2]  # Forge's VAE fails on a single point under CUDA
         restore()
 
 
