@@ -114,9 +114,11 @@ def test_vid2vid_in_the_batch_tab(ui, host, tmp_path):
 @pytest.mark.parametrize("checkpoint", ["nc-wide"])
 @pytest.mark.parametrize("module", ["none", "reference_only"])
 def test_freqprior_with_controlnet(ui, host, tmp_path, module):
-    """By mouse, because AnimateDiff itself fails with a ControlNet unit over the API."""
+    """By mouse, because on A1111 AnimateDiff itself fails with a ControlNet unit over the API."""
     host.need("AnimateDiff")
     host.need("ControlNet")
+    if host.is_forge:
+        pytest.skip("on the Forges this is tested over the API")
     for frame in range(2):
         photo(frame).save(tmp_path / f"{frame}.png")
     module, model = host.control_model() if module == "none" else (module, "None")

@@ -82,6 +82,7 @@ class Host:
     def __init__(self, url):
         self.url = url.rstrip("/")
         self.is_forge_main = "forge_preset" in self.get("sdapi/v1/options")
+        self.is_forge = self.has("Never OOM Integrated")
         self.checkpoints = {model["model_name"]: model["title"] for model in self.get("sdapi/v1/sd-models")}
         self.samplers = [sampler["name"] for sampler in self.get("sdapi/v1/samplers")]
 
@@ -111,7 +112,7 @@ class Host:
     def control_model(self):
         """ControlNet's names for no preprocessor, and for our model."""
         model = next((name for name in self.get("controlnet/model_list")["model_list"] if "nc-control" in name), None)
-        return "None" if self.has("Never OOM Integrated") else "none", model
+        return "None" if self.is_forge else "none", model
 
     def load(self, checkpoint):
         self.title(checkpoint)
