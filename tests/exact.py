@@ -43,6 +43,11 @@ def wiener(x, sigma):
     return torch.fft.ifft2(torch.fft.fft2(x.float()) * gain).real.to(x.dtype)
 
 
+def guided_gaussian(scale, spread):
+    """The condition narrows or widens the pictures' spread, so guidance lowers or raises the model's gain."""
+    return lambda x, sigma: torch.lerp(wiener(x, sigma), wiener(x - 0.5, sigma / spread) + 0.5, scale)
+
+
 class Mixture:
     """A few smooth scenes, each with Gaussian texture on it. Calling it is the exact VE denoiser."""
 

@@ -1,4 +1,4 @@
-"""The two signs that a calibrated run is going wrong, each read for every batch item by itself."""
+"""The signs that a calibrated run is going wrong, each read for every batch item by itself."""
 
 from __future__ import annotations
 
@@ -14,6 +14,13 @@ from .spectrum import band_share, geometric_mean
 
 # Low-band noise this many times too strong is guidance's doing. Calibration alone reaches about 1.1.
 NOISE_LIMIT = 1.5
+# A picture that has strayed is kept within this share of the uncalibrated first estimate's distance from the reference.
+LEASH = 0.7
+
+
+def _share_beyond(x: Tensor, limit: Tensor | float) -> Tensor:
+    norm = item_norm(x).clamp_(min=limit)
+    return (norm - limit).div_(norm)
 
 
 class NoiseGuard:
@@ -31,9 +38,7 @@ class NoiseGuard:
     def excess(self, x: Tensor, estimate: Tensor, a: float, b: float) -> tuple[Tensor, Tensor]:
         """The low band of the noise `x − a·estimate`, and the share of it that lies beyond the limit."""
         band = self.target.band(torch.sub(x, estimate, alpha=a))
-        limit = max(b, ROUNDING) * self.limit
-        norm = item_norm(band).clamp_(min=limit)
-        return band, (norm - limit).div_(norm)
+        return band, _share_beyond(band, max(b, ROUNDING) * self.limit)
 
 
 class OvershootGuard:
@@ -48,3 +53,18 @@ class OvershootGuard:
     def overshot(self, residual: Tensor) -> Tensor:
         """Whether an estimate that lacks `residual` would be nearer the reference without the iterations."""
         return item_norm(residual) > item_norm(residual + self.effect)
+
+
+class RelapseGuard:
+    """A short hold ends while the layout is still open, and the picture can then stray farther than plain img2img's.
+    That one is not known, but without guidance it is expected to end farther off than its own first estimate.
+    """
+
+    def __init__(self, search: Iteration) -> None:
+        self.limit = item_norm(search.first_residual).clamp_(min=ROUNDING)
+        self.strayed = torch.zeros_like(self.limit, dtype=torch.bool)
+
+    def excess(self, residual: Tensor) -> Tensor:
+        """The share of `residual` to take back: none, until an item has lost all that calibration gained."""
+        self.strayed |= item_norm(residual) > self.limit
+        return self.strayed * _share_beyond(residual, LEASH * self.limit)

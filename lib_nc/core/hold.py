@@ -17,7 +17,7 @@ from torch import Tensor
 
 from ..settings import CUTOFF, HOLD, ITERATIONS
 from .calibration import Iteration, Target, check_inputs
-from .guards import NoiseGuard, OvershootGuard
+from .guards import NoiseGuard, OvershootGuard, RelapseGuard
 from .proxy import ModelProxy
 from .schedule import ROUNDING, Schedule, read_level, step_at
 from .spectrum import band_edge
@@ -27,7 +27,8 @@ TAPER = 0.2
 # The first held step aims at a reference whose band is raised by this much at the cutoff, the last at the reference
 # itself. Held to a soft picture throughout, the model concludes that there is little detail to add.
 EMPHASIS = 0.7
-# However short a hold is, guidance is watched for this share of the steps. Later it can no longer move the layout.
+# The layout is open for this share of the steps. However short a hold is, guidance is watched for that long, and a
+# picture that is released sooner is kept from straying.
 WATCHED = 0.5
 # Where sigma falls by this factor in one call, as at the end of a uniform schedule, multistep samplers extrapolate far
 # past the last estimate. We take that back in the low band.
@@ -64,6 +65,7 @@ class Correction:
         self.held_steps = math.floor(hold * (len(sigmas) - 1) + 1e-6) if target.cutoff else 0
         self._watched_steps = max(self.held_steps, WATCHED * (len(sigmas) - 1)) if self.held_steps else 0
         self.offset: Tensor | None = None
+        self.relapse_guard: RelapseGuard | None = None
         self._noise_guard = NoiseGuard(target)
         self._overshoot_guard: OvershootGuard | None = None
         self._corrected_step = -1
@@ -99,7 +101,7 @@ class Correction:
             self._corrected_step = step
             if step < self.held_steps:
                 self.offset = offset + self._held(estimate, step)
-            elif self._overshoot_guard or self._forced_to_the_end():
+            elif self._overshoot_guard or self.relapse_guard or self._forced_to_the_end():
                 self.offset = offset + self._held_late(estimate)
         self._last_sigma, self._last_answer = sigma, (estimate - offset).to(x.dtype)
         return self._last_answer
@@ -124,6 +126,8 @@ class Correction:
         self.first_residual, self.residual = search.first_residual, search.residual
         if self.iterations > 1:  # a single one falls short
             self._overshoot_guard = OvershootGuard(search)
+        if self.held_steps < self._watched_steps:
+            self.relapse_guard = RelapseGuard(search)
         return search.offset, search.estimate
 
     def _without_excess(self, estimate: Tensor, asked: Tensor, a: float, b: float, step: int) -> Tensor:
@@ -154,7 +158,7 @@ class Correction:
         held = self.overshot | self.forced if self.held_steps else self.overshot
         residual = self.target.residual(estimate, TAPER)
         self.residual = torch.where(held, residual, self.residual)
-        return held * residual
+        return torch.where(held, 1, self.relapse_guard.excess(residual) if self.relapse_guard else 0) * residual
 
     @cached_property
     def _edge(self) -> Tensor:

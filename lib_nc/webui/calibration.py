@@ -57,6 +57,8 @@ def _summary(correction: Correction) -> str:
     )
     if correction.overshot.any():
         summary += " The iterations overshot, so the picture was held from there on. Lower Iterations."
+    if correction.relapse_guard and correction.relapse_guard.strayed.any():
+        summary += " The picture strayed after the hold, so it was pulled part of the way back. Raise Hold."
     if not correction.forced.any():
         return summary
     remedy = "the hold went on to the end" if correction.held_steps else "the iterations were left out. Raise Hold"

@@ -8,10 +8,10 @@ import torch
 from lib_nc.demo import pictures
 from lib_nc.demo.model import TrainedDenoiser
 
-from . import data, flicker, overhead, prior, quality
+from . import data, flicker, overhead, prior, quality, stability
 from .runs import Runs
 
-PARTS = ["quality", "sheet", "flicker", "freqprior", "overhead"]
+PARTS = ["quality", "sheet", "flicker", "stability", "freqprior", "overhead"]
 RESULTS = Path("benchmark-results")
 
 parser = argparse.ArgumentParser("python -m tests.benchmarks", description=__doc__)
@@ -25,7 +25,7 @@ args = parser.parse_args()
 own = args.pictures and data.folder_pictures(args.pictures)
 output = RESULTS if own else Path(__file__).parents[2] / "docs/images"
 output.mkdir(exist_ok=True)
-if args.only != ["overhead"]:
+if set(args.only) - {"stability", "overhead"}:
     model = TrainedDenoiser(torch.bfloat16 if args.bfloat16 else torch.float32)
 
 if "tuning" in args.only:
@@ -43,6 +43,8 @@ if "sheet" in args.only:
     quality.sheet(model, own[:2] if own else map(pictures.load, bundled), output / "methods.png")
 if "flicker" in args.only:
     flicker.run(model, own[0] if own else pictures.load(pictures.SAMPLE), output / "flicker.gif")
+if "stability" in args.only:
+    stability.run(args.seeds)
 if "freqprior" in args.only:
     prior.spectra()
     prior.search_error(model, args.seeds)

@@ -5,6 +5,7 @@ import torch
 from k_diffusion import sampling
 
 from lib_nc import calibrate_noise, sample_calibrated
+from lib_nc.core.guards import RelapseGuard
 from tests import exact
 
 MODEL = exact.Mixture()
@@ -80,7 +81,8 @@ def test_flow_from_pure_noise_wastes_no_call():
 
 @pytest.mark.parametrize("hold", [0.3, 0.6])
 @pytest.mark.parametrize("name", ["euler", "heun", "dpmpp_sde", "dpm_2", "dpm_adaptive", "restart"])
-def test_the_share_held_is_counted_in_steps_not_calls(name, hold):
+def test_the_share_held_is_counted_in_steps_not_calls(name, hold, monkeypatch):
+    monkeypatch.setattr(RelapseGuard, "excess", lambda *_: 0)  # it may correct later steps too
     seen = []
 
     def watched(model, x, sigmas):
@@ -102,13 +104,8 @@ def test_the_share_held_is_counted_in_steps_not_calls(name, hold):
     assert SIGMAS[held] < min(corrected) <= SIGMAS[held - 1] * 1.001
 
 
-def guided_gaussian(scale, spread):
-    """The condition narrows or widens the pictures' spread, so guidance lowers or raises the model's gain."""
-    return lambda x, sigma: torch.lerp(exact.wiener(x, sigma), exact.wiener(x - 0.5, sigma / spread) + 0.5, scale)
-
-
 @pytest.mark.parametrize("scale", [1.0, 4.0, 7.5, 15.0])
-@pytest.mark.parametrize("model", [MODEL.guided, *(partial(guided_gaussian, spread=s) for s in (0.7, 1.4))])
+@pytest.mark.parametrize("model", [MODEL.guided, *(partial(exact.guided_gaussian, spread=s) for s in (0.7, 1.4))])
 @pytest.mark.parametrize("name", ["dpmpp_2m", "euler_ancestral"])
 def test_under_guidance_it_never_ends_worse_than_plain(name, model, scale):
     for top in (0.8, 2.0, 14.6):
@@ -119,8 +116,28 @@ def test_under_guidance_it_never_ends_worse_than_plain(name, model, scale):
             assert drift(job(iterations=iterations, hold=hold)) <= plain * 1.001
 
 
+@pytest.mark.parametrize("name", ["euler", "dpmpp_2m", "euler_ancestral"])
+@pytest.mark.parametrize(("scale", "hold"), [(2, 0.3), (4, 0.1), (7.5, 0.1)])
+def test_after_a_short_hold_no_single_picture_ends_worse_than_plain(name, scale, hold):
+    model, sigmas = exact.Mixture(seed=1), sampling.get_sigmas_karras(14, 0.03, 14.6)
+    reference, noise = model.sample(12, seed=1), exact.randn(12, 4, 16, 16, seed=2001)
+
+    def drifts(**settings):
+        torch.manual_seed(3001)
+        result = sample_calibrated(SAMPLERS[name], model.guided(scale), reference, noise, sigmas, **settings)
+        return exact.drift(result, reference)
+
+    assert (drifts(hold=hold) <= 1.001 * drifts(iterations=0, hold=0)).all()
+
+
+def test_a_picture_that_does_not_stray_is_free_after_a_short_hold(monkeypatch):
+    guarded = run("euler", hold=0.3)
+    monkeypatch.setattr(RelapseGuard, "excess", lambda *_: 0)
+    assert torch.equal(guarded, run("euler", hold=0.3))
+
+
 def test_iterations_that_converge_but_overshoot_stay_the_papers_and_the_run_is_held():
-    model, sigmas, asked = guided_gaussian(2.0, 0.7), sampling.get_sigmas_karras(14, 0.03, 5.0), []
+    model, sigmas, asked = exact.guided_gaussian(2.0, 0.7), sampling.get_sigmas_karras(14, 0.03, 5.0), []
 
     def watched(x, sigma):
         asked.append(x)

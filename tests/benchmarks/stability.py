@@ -1,0 +1,54 @@
+"""Under guidance, how often a calibrated picture ends farther from its input than plain img2img's."""
+
+from functools import partial
+from itertools import product
+
+import torch
+from k_diffusion import sampling
+
+from lib_nc import sample_calibrated
+from tests import exact
+
+from .report import table
+
+SETTINGS = {
+    "The default": {},
+    "Paper": {"iterations": 3, "hold": 0},
+    "1 iteration, hold 0": {"iterations": 1, "hold": 0},
+    "10 iterations, hold 0": {"iterations": 10, "hold": 0},
+    "1 iteration, hold 0.1": {"hold": 0.1},
+    "1 iteration, hold 0.3": {"hold": 0.3},
+    "1 iteration, hold 0.5": {"hold": 0.5},
+    "0 iterations, hold 0.1": {"iterations": 0, "hold": 0.1},
+    "10 iterations, hold 0.1": {"iterations": 10, "hold": 0.1},
+}
+SCALES, STARTS, BATCH = (1.0, 2.0, 4.0, 7.5, 15.0), (0.8, 2, 5, 14.6), 12
+SAMPLERS = (sampling.sample_euler, sampling.sample_dpmpp_2m, sampling.sample_euler_ancestral)
+ROUNDING = 1.001
+
+
+def drifts(seed):
+    """Each picture's drift, as [jobs, plain and then each of SETTINGS, pictures]."""
+    mixture = exact.Mixture(seed=seed)
+    reference = mixture.sample(BATCH, seed)
+    noise = exact.randn(*reference.shape, seed=2000 + seed)
+    models = (mixture.guided, *(partial(exact.guided_gaussian, spread=spread) for spread in (0.7, 1.4)))
+
+    def job(model, scale, start, sampler, **settings):
+        torch.manual_seed(3000 + seed)
+        sampler, sigmas = partial(sampler, disable=True), sampling.get_sigmas_karras(14, 0.03, start)
+        return exact.drift(sample_calibrated(sampler, model(scale), reference, noise, sigmas, **settings), reference)
+
+    methods = ({"iterations": 0, "hold": 0}, *SETTINGS.values())
+    jobs = product(models, SCALES, STARTS, SAMPLERS)
+    return torch.stack([torch.stack([job(*given, **method) for method in methods]) for given in jobs])
+
+
+def run(seeds):
+    plain, *calibrated = torch.cat([drifts(seed) for seed in range(seeds)]).unbind(1)
+    rows = []
+    for name, ours in zip(SETTINGS, calibrated, strict=True):
+        ratios = (ours.mean(1) / plain.mean(1), ours / plain)
+        rows.append([name, *(cell for r in ratios for cell in (int((r > ROUNDING).sum()), f"{r.max():.2f}"))])
+    header = [f"Jobs worse, of {len(plain)}", "Worst job", f"Pictures worse, of {plain.numel()}", "Worst picture"]
+    table("Drift over plain img2img's, exact guided models", ["Settings", *header], rows)
