@@ -111,6 +111,7 @@ SOLVER = Setting(
     advanced=True,
 )
 
+PAPER_SEARCH_STEPS = 16
 _PRIOR = (PASSES, COS_THETA, MIDDLE_TIMESTEP, FILTER, SPATIAL_STOP, TEMPORAL_STOP, SEARCH_STEPS, SOLVER)
 FREQPRIOR = Feature(
     "FreqPrior",
@@ -118,6 +119,6 @@ FREQPRIOR = Feature(
     {
         "Standard": _defaults(*_PRIOR),
         "Quickest": {**_defaults(*_PRIOR), "passes": 1},
-        "Paper": {**_defaults(*_PRIOR), "search_steps": 16, "solver": "DDIM"},
+        "Paper": {**_defaults(*_PRIOR), "search_steps": PAPER_SEARCH_STEPS, "solver": "DDIM"},
     },
 )

@@ -15,8 +15,8 @@ import torch
 from torch import Tensor
 
 from ..settings import CUTOFF, ITERATIONS, PAPER_CALIBRATION
-from .items import item_norm
-from .schedule import Schedule, per_item, working_dtype
+from .items import item_norm, per_item
+from .schedule import Schedule, working_dtype
 from .spectrum import low_pass
 
 Denoiser = Callable[[Tensor, Tensor], Tensor]

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from ..settings import COS_THETA, FILTER, PASSES, SEARCH_STEPS, SOLVER, SPATIAL_STOP, TEMPORAL_STOP
 from .calibration import Denoiser, require_finite
+from .fast_search import FastSearch
 from .schedule import working_dtype
-from .solver import fast_levels, sample_partly, share_steps, timestep_levels
+from .solver import sample_partly, timestep_levels
 from .spectrum import fft_device, video_mask
 
 VIDEO_AXES = (0, 2, 3)
@@ -86,19 +89,20 @@ def freqprior_noise(
     top, middle, steps = float(sigma_max), float(sigma_mid), SEARCH_STEPS.parse(search_steps)
     if not 0 < middle < top < math.inf:
         raise ValueError(f"sigma_mid must lie between 0 and a finite sigma_max, not {middle:g} and {top:g}")
-    ddim, passes = SOLVER.parse(solver) == "DDIM", PASSES.parse(passes)
-    if not ddim:
-        drafts = [fast_levels(top, middle, share) for share in share_steps(steps, passes)]
+    passes = PASSES.parse(passes)
+    draft: Callable[[Denoiser, Tensor], Tensor]
+    if SOLVER.parse(solver) == "Fast":
+        draft = FastSearch(top, middle, steps, passes).draft
     elif model_sigmas is None:
         raise ValueError("The DDIM solver needs model_sigmas, the model's sigma at each timestep")
     else:
-        drafts = [timestep_levels(top, middle, steps, model_sigmas)] * passes
+        draft = partial(sample_partly, levels=timestep_levels(top, middle, steps, model_sigmas))
 
     scale = math.sqrt(1 + top**2)  # from unit variance to the VE latent
     signal_left = (1 + middle**2) / scale**2
     prior = first = noise.to(refine.dtype)
-    for levels in drafts:
-        prior = sample_partly(lambda x, s: denoiser(x.to(noise.dtype), s), prior * scale, levels, first_order=ddim)
+    for _ in range(passes):
+        prior = draft(lambda x, s: denoiser(x.to(noise.dtype), s), prior * scale)
         prior = refine(prior / scale + math.sqrt(1 - signal_left) * first, generator)
     require_finite(prior, "FreqPrior's search")
     return prior.to(noise.dtype)

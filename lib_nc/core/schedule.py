@@ -57,8 +57,3 @@ def step_at(sigmas: Sequence[float], sigma: float) -> int:
 def working_dtype(x: Tensor) -> torch.dtype:
     """Half precision is too coarse for spectra and for sums of small corrections."""
     return torch.float64 if x.dtype == torch.float64 else torch.float32
-
-
-def per_item(value: Tensor | float, like: Tensor) -> Tensor:
-    """Shape one value, or one for each batch item, so that it broadcasts over `like`."""
-    return torch.as_tensor(value, dtype=working_dtype(like), device=like.device).reshape(-1, *[1] * (like.ndim - 1))

@@ -58,7 +58,7 @@ def read_picture(path: Path, size: int) -> Image.Image:
 
 def sampler(model: Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
     levels = sigmas[:-1].tolist()
-    return model(sample_partly(model, x, levels, first_order=True), sigmas[-2:-1])
+    return model(sample_partly(model, x, levels), sigmas[-2:-1])
 
 
 def compare(model: TrainedDenoiser, name: str, sharp: Image.Image, values: Values) -> list[Tensor]:

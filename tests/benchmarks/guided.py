@@ -1,4 +1,4 @@
-"""A tiny conditional model, trained on the spot, so that FreqPrior's search meets learned guidance too."""
+"""Tiny conditional models, trained on the spot, so that FreqPrior's search meets learned guidance too."""
 
 import torch
 from torch import nn
@@ -16,7 +16,9 @@ NO_PROMPT = len(PHOTOS)
 
 
 class PromptedCrops(nn.Module):
-    """A VE denoiser for crops of a few photos. The prompt is the photo's number."""
+    """A VE denoiser for crops of a few photos, each frame by itself. The prompt is the photo's number."""
+
+    frames = 1
 
     def __init__(self):
         super().__init__()
@@ -33,24 +35,52 @@ class PromptedCrops(nn.Module):
         total = (sigma**2 + SPREAD**2).sqrt()
         h = self.enter(x / total)
         for block, context in zip(self.blocks, self.contexts, strict=True):
-            h = h + block(h + context(torch.cat([given, h.mean((2, 3))], 1))[..., None, None])
+            seen = self.seen(h)
+            h = h + block(seen + context(torch.cat([given, seen.mean((2, 3))], 1))[..., None, None])
         return (SPREAD / total) ** 2 * x + SPREAD * sigma / total * self.leave(h)
+
+    def seen(self, h):
+        return h
+
+    def corners(self, count, places):
+        """The top and the left of each frame in `count` clips."""
+        return torch.randint(places, (2, count))
 
     def guided(self, prompt, scale):
         return lambda x, sigma: torch.lerp(self(x, sigma, NO_PROMPT), self(x, sigma, prompt), float(scale))
 
 
-def train():
-    torch.manual_seed(0)
+class PromptedClips(PromptedCrops):
+    """The same for slow pans, with each frame seeing the whole clip. That makes its guidance far stiffer."""
+
+    frames = 16
+
+    def __init__(self):
+        super().__init__()
+        self.across = nn.Parameter(torch.full((WIDTH, 1, 1), 0.5))
+
+    def seen(self, h):
+        clips = h.unflatten(0, (-1, self.frames))
+        return torch.lerp(clips, clips.mean(1, keepdim=True), self.across).flatten(0, 1)
+
+    def corners(self, count, places):
+        pan = 4 * torch.randn(2, count, 1) * torch.linspace(-0.5, 0.5, self.frames)
+        return (super().corners(count, places)[..., None] + pan).round().clamp(0, places - 1).long().flatten(1)
+
+
+def train(kind, seed=0):
+    torch.manual_seed(seed)
     photos = (pictures.load(data.shipped("skimage", f"data/{name}")[0]).resize((48, 48)) for name in PHOTOS)
     crops = (SCALE * pictures.to_tensor(*photos)).unfold(2, SIDE, 1).unfold(3, SIDE, 1)
-    model = PromptedCrops()
+    model, clips = kind(), BATCH // kind.frames
     optimizer = torch.optim.Adam(model.parameters())
     rate = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, total_steps=STEPS)
     for _ in range(STEPS):
-        prompt, (top, left) = torch.randint(NO_PROMPT, (BATCH,)), torch.randint(crops.shape[2], (2, BATCH))
-        clean, sigma = crops[prompt, :, top, left], (3.6 * torch.rand(BATCH, 1, 1, 1) - 0.1).exp()
-        prompt = prompt.masked_fill(torch.rand(BATCH) < 0.2, NO_PROMPT)
+        photo, (top, left) = torch.randint(NO_PROMPT, (clips,)), model.corners(clips, crops.shape[2])
+        sigma = (3.6 * torch.rand(clips, 1, 1, 1) - 0.1).exp()
+        prompt = photo.masked_fill(torch.rand(clips) < 0.2, NO_PROMPT)
+        photo, sigma, prompt = (each.repeat_interleave(kind.frames, 0) for each in (photo, sigma, prompt))
+        clean = crops[photo, :, top, left]
         error = model(clean + sigma * torch.randn_like(clean), sigma.flatten(), prompt) - clean
         optimizer.zero_grad()
         (error.square() * (sigma**-2 + SPREAD**-2)).mean().backward()

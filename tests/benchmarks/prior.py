@@ -25,22 +25,28 @@ def spectra():
     table("Output power over the truth, exact Gaussian video model", ["Starting noise", "Extra calls", *header], rows)
 
 
-SEARCHES = {"The default, 8 calls": {}, "16 calls": {"search_steps": 8}, "32 calls": {"search_steps": 16}}
+SEARCHES = {
+    "8 DDIM calls": {"solver": "DDIM"},
+    "The default, 8 calls": {},
+    "12 calls": {"search_steps": 6},
+    "16 calls": {"search_steps": 8},
+}
 MIXTURES = [(0.3, 4), (0.6, 12), (0.9, 8), (1.4, 4), (2.0, 8)]  # spread and scenes; none of them was tuned on
 
 
 def search_error(trained, seeds):
     mixtures = [exact.Mixture(spread=spread, scenes=scenes, seed=100 + scenes) for spread, scenes in MIXTURES]
-    prompted = guided.train()
     models = {
         "Exact Gaussian video": ([video_model.GaussianVideo()], (16, 4, 16, 16)),
         "Trained model, frame by frame": ([trained], (8, 3, 32, 32)),
     }
     for scale in (1, 3, 7.5):
         models[f"Five exact mixtures, CFG {scale}"] = [m.guided(scale) for m in mixtures], (16, 4, 16, 16)
-    for scale in (1, 3, 7.5):
-        prompts = [prompted.guided(prompt, scale) for prompt in range(guided.NO_PROMPT)]
-        models[f"Tiny trained model, five prompts, CFG {scale}"] = prompts, (16, 3, 16, 16)
+    for name, kind in (("picture", guided.PromptedCrops), ("video", guided.PromptedClips)):
+        prompted = guided.train(kind)
+        for scale in (1, 3, 7.5):
+            prompts = [prompted.guided(prompt, scale) for prompt in range(guided.NO_PROMPT)]
+            models[f"Tiny {name} model, five prompts, CFG {scale}"] = prompts, (16, 3, 16, 16)
 
     rows = []
     for name, (denoisers, shape) in models.items():

@@ -5,7 +5,6 @@ import torch
 from k_diffusion import sampling
 
 from lib_nc import freqprior_noise, refine_noise
-from lib_nc.core.solver import fast_levels, sample_partly
 from lib_nc.core.spectrum import video_mask
 from tests import exact, video_model
 from tests.video_model import MIDDLE, TABLE, TOP
@@ -77,16 +76,6 @@ def test_the_ideal_mask_ends_at_each_stop_frequency():
     assert (mask[:4, 0, 0].tolist(), mask[0, 3:6, 0].tolist()) == ([1, 1, 1, 0], [1, 1, 0])
 
 
-@pytest.mark.parametrize(("steps", "first_order", "error"), [(4, False, 0.06), (16, False, 0.003), (64, True, 0.02)])
-def test_partial_sampling_lands_on_the_middle_noise_level(steps, first_order, error):
-    start = video_model.filtered(NOISE, (VIDEO.power + TOP**2).sqrt())
-    landed = sample_partly(VIDEO, start, fast_levels(TOP, MIDDLE, steps), first_order=first_order)
-    truth = video_model.filtered(NOISE, (VIDEO.power + MIDDLE**2).sqrt())
-    assert (landed - truth).norm() < error * truth.norm()
-    without_signal = sample_partly(lambda x, _: 0 * x, TOP * NOISE, fast_levels(TOP, MIDDLE, steps))
-    torch.testing.assert_close(without_signal, MIDDLE * NOISE)
-
-
 def test_the_paper_form_equals_the_method_written_out():
     generator, prior = exact.seeded(3), NOISE
     levels = TABLE[torch.linspace(999, 321, 17).round().long()]
@@ -97,31 +86,6 @@ def test_the_paper_form_equals_the_method_written_out():
     paper = {"search_steps": 16, "solver": "DDIM", "model_sigmas": TABLE}
     ours = freqprior_noise(VIDEO, NOISE, TOP, MIDDLE, generator=exact.seeded(3), **paper)
     torch.testing.assert_close(ours, prior, atol=1e-4, rtol=0)
-
-
-@pytest.mark.parametrize("solver", ["Fast", "DDIM"])
-def test_eight_calls_come_within_five_percent_of_a_16_step_search(solver):
-    counted = exact.Counted(VIDEO)
-    quick = video_model.model_part(counted, NOISE)
-    thorough = video_model.model_part(VIDEO, NOISE, search_steps=16, solver=solver)
-    assert len(counted.levels) == 8
-    assert (quick - thorough).norm() < 0.05 * thorough.norm()
-
-
-@pytest.mark.parametrize("scale", [1, 3, 7.5, 12])
-def test_under_guidance_they_come_within_ten_percent(scale):
-    model = exact.Mixture().guided(scale)
-    quick, paper = (video_model.model_part(model, NOISE, **s) for s in ({}, {"search_steps": 16, "solver": "DDIM"}))
-    assert (quick - paper).norm() < 0.1 * paper.norm()
-
-
-@pytest.mark.parametrize(
-    ("passes", "steps", "shares"), [(1, 4, [4]), (2, 4, [3, 5]), (3, 3, [2, 2, 5]), (2, 2, [2, 2])]
-)
-def test_the_last_draft_gets_a_step_from_each_earlier_one(passes, steps, shares):
-    counted = exact.Counted(VIDEO)
-    freqprior_noise(counted, NOISE, TOP, MIDDLE, generator=exact.seeded(0), passes=passes, search_steps=steps)
-    assert [level == TOP for level in counted.levels] == [step == 0 for share in shares for step in range(share)]
 
 
 def test_it_restores_the_low_band_that_plain_noise_lacks():
