@@ -87,6 +87,14 @@ def test_the_line_under_the_result_tells_what_happened(host):
     assert int(re.match(r"Noise Calibration: VE schedule, 2 extra model calls, mismatch down (\d+)%", line)[1]) > 50
 
 
+def test_a_picture_that_strays_after_a_short_hold_is_pulled_back_and_the_line_says_so(host):
+    job = {"sampler_name": "Euler a", "steps": 20, "denoising_strength": 0.9}
+    plain, short, default = (host.img2img(nc, **job) for nc in (None, {"hold": 0.1}, True))
+    assert default.drift < short.drift < plain.drift
+    assert "strayed after the hold" in short.comments
+    assert "strayed" not in default.comments
+
+
 def test_progress_counts_our_calls_and_leaves_the_step_counters_true(host):
     plain, ours = host.img2img(n_iter=2), host.img2img({"iterations": 4}, n_iter=2)
     assert [call["text"] for call in ours.calls[:5]] == [*(f"{NC} {n}/4" for n in (1, 2, 3, 4)), None]
