@@ -51,7 +51,7 @@ class PromptedCrops(nn.Module):
 
 
 class PromptedClips(PromptedCrops):
-    """The same for slow pans, with each frame seeing the whole clip. That makes its guidance far stiffer."""
+    """The same for slow pans, with each frame seeing the whole clip."""
 
     frames = 16
 

@@ -7,13 +7,14 @@ import torch
 from k_diffusion import sampling
 
 from lib_nc import sample_calibrated
+from lib_nc.settings import PAPER_CALIBRATION
 from tests import exact
 
 from .report import table
 
 SETTINGS = {
     "The default": {},
-    "Paper": {"iterations": 3, "hold": 0},
+    "Paper": PAPER_CALIBRATION,
     "1 iteration, hold 0": {"iterations": 1, "hold": 0},
     "10 iterations, hold 0": {"iterations": 10, "hold": 0},
     "1 iteration, hold 0.1": {"hold": 0.1},

@@ -56,6 +56,10 @@ def test_more_steps_reach_the_papers_search(steps):
     assert error(exact.Mixture().guided(7.5), search_steps=steps) < 0.02
 
 
+def test_the_default_takes_eight_calls():
+    assert len(levels(VIDEO)) == 8
+
+
 def test_guidance_that_fades_draws_the_calls_toward_the_start():
     unguided, guided = (levels(exact.Mixture().guided(scale)) for scale in (1, 12))
     assert guided[:2] == unguided[:2]

@@ -5,6 +5,7 @@ import torch
 from k_diffusion import sampling
 
 from lib_nc import freqprior_noise, refine_noise
+from lib_nc.core.solver import sample_partly, timestep_levels
 from lib_nc.core.spectrum import video_mask
 from tests import exact, video_model
 from tests.video_model import MIDDLE, TABLE, TOP
@@ -74,6 +75,13 @@ def test_the_papers_covariance_table(side, mixed, freeinit, monkeypatch):
 def test_the_ideal_mask_ends_at_each_stop_frequency():
     mask = whole_mask((16, 16, 16), "Ideal", (0.5, 0.25)).round()
     assert (mask[:4, 0, 0].tolist(), mask[0, 3:6, 0].tolist()) == ([1, 1, 1, 0], [1, 1, 0])
+
+
+def test_partial_sampling_lands_on_the_middle_noise_level():
+    levels = timestep_levels(TOP, MIDDLE, 64, TABLE)
+    start, truth = (video_model.filtered(NOISE, (VIDEO.power + sigma**2).sqrt()) for sigma in (TOP, MIDDLE))
+    assert (sample_partly(VIDEO, start, levels) - truth).norm() < 0.02 * truth.norm()
+    torch.testing.assert_close(sample_partly(lambda x, _: 0 * x, TOP * NOISE, levels), MIDDLE * NOISE)
 
 
 def test_the_paper_form_equals_the_method_written_out():
