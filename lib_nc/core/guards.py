@@ -16,6 +16,13 @@ from .spectrum import band_share, geometric_mean
 NOISE_LIMIT = 1.5
 # A picture that has strayed is kept within this share of the uncalibrated first estimate's distance from the reference.
 LEASH = 0.7
+# Iterations that diverge with less than this share of the mismatch left have only reached their floor.
+STALL = 0.5
+
+
+def stalled(search: Iteration) -> Tensor:
+    """Whether the iterations diverged before they had gained much. Such an offset may as well harm as help."""
+    return (search.stride < 1) & (search.mismatch > STALL * item_norm(search.first_residual))
 
 
 def _share_beyond(x: Tensor, limit: Tensor | float) -> Tensor:

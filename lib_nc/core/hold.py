@@ -17,7 +17,7 @@ from torch import Tensor
 
 from ..settings import CUTOFF, HOLD, ITERATIONS
 from .calibration import Iteration, Target, check_inputs
-from .guards import NoiseGuard, OvershootGuard, RelapseGuard
+from .guards import NoiseGuard, OvershootGuard, RelapseGuard, stalled
 from .proxy import ModelProxy
 from .schedule import ROUNDING, Schedule, read_level, step_at
 from .spectrum import band_edge
@@ -50,6 +50,8 @@ class Correction:
     """Guidance has carried an estimate past any real picture."""
     overshot: Tensor
     """The iterations have done more harm than good."""
+    stalled: Tensor
+    """The iterations got nowhere, and there is no hold to make up for it."""
     _last_sigma: float
     _last_answer: Tensor
 
@@ -117,14 +119,16 @@ class Correction:
         with self.extra_call() if self.iterations else nullcontext():
             search = Iteration(self.target, model(x.clone()))
         self.forced = self._noise_guard.excess(x, search.estimate, a, b)[1] > 0
-        self.overshot = torch.zeros_like(self.forced)
+        self.overshot = self.stalled = torch.zeros_like(self.forced)
         search.stride.masked_fill_(self.forced, 0)  # following such an estimate would only feed the guidance
         for remaining in reversed(range(self.iterations)):
             with self.extra_call() if remaining else nullcontext():
                 search.advance(lambda offset: model(torch.add(x, offset, alpha=a).to(x.dtype)))
         search.check()
         self.first_residual, self.residual = search.first_residual, search.residual
-        if self.iterations > 1:  # a single one falls short
+        if not self.held_steps:
+            self.stalled = stalled(search) & ~self.forced
+        if self.iterations > (1 if self.held_steps else 0):  # a hold takes back what a single one overshoots
             self._overshoot_guard = OvershootGuard(search)
         if self.held_steps < self._watched_steps:
             self.relapse_guard = RelapseGuard(search)
@@ -155,7 +159,7 @@ class Correction:
         """After the hold, only the items that a guard has caught are corrected."""
         if self._overshoot_guard:
             self.overshot = self.overshot | self._overshoot_guard.overshot(self.target.residual(estimate))
-        held = self.overshot | self.forced if self.held_steps else self.overshot
+        held = self.overshot | (self.forced if self.held_steps else self.stalled)
         residual = self.target.residual(estimate, TAPER)
         self.residual = torch.where(held, residual, self.residual)
         return torch.where(held, 1, self.relapse_guard.excess(residual) if self.relapse_guard else 0) * residual

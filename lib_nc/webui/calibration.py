@@ -55,8 +55,11 @@ def _summary(correction: Correction) -> str:
         f"{correction.schedule.value} schedule, {count_calls(correction.iterations)}, "
         f"mismatch {'down' if change >= 0 else 'up'} {abs(change):.0%}."
     )
-    if correction.overshot.any():
-        summary += " The iterations overshot, so the picture was held from there on. Lower Iterations."
+    if correction.stalled.any():
+        summary += " The iterations diverged, so the picture was held instead. Raise Hold."
+    if (correction.overshot & ~correction.stalled).any():
+        remedy = "Lower Iterations" if correction.iterations > 1 else "Raise Hold"
+        summary += f" The iterations overshot, so the picture was held from there on. {remedy}."
     if correction.relapse_guard and correction.relapse_guard.strayed.any():
         summary += " The picture strayed after the hold, so it was pulled part of the way back. Raise Hold."
     if not correction.forced.any():

@@ -116,18 +116,39 @@ def test_under_guidance_it_never_ends_worse_than_plain(name, model, scale):
             assert drift(job(iterations=iterations, hold=hold)) <= plain * 1.001
 
 
-@pytest.mark.parametrize("name", ["euler", "dpmpp_2m", "euler_ancestral"])
-@pytest.mark.parametrize(("scale", "hold"), [(2, 0.3), (4, 0.1), (7.5, 0.1)])
-def test_after_a_short_hold_no_single_picture_ends_worse_than_plain(name, scale, hold):
-    model, sigmas = exact.Mixture(seed=1), sampling.get_sigmas_karras(14, 0.03, 14.6)
-    reference, noise = model.sample(12, seed=1), exact.randn(12, 4, 16, 16, seed=2001)
+def worst_picture(name, scale, seed, **settings):
+    """The highest drift over plain img2img's, among 12 pictures at full strength."""
+    model, sigmas = exact.Mixture(seed=seed), sampling.get_sigmas_karras(14, 0.03, 14.6)
+    reference, noise = model.sample(12, seed), exact.randn(12, 4, 16, 16, seed=2000 + seed)
 
     def drifts(**settings):
-        torch.manual_seed(3001)
+        torch.manual_seed(3000 + seed)
         result = sample_calibrated(SAMPLERS[name], model.guided(scale), reference, noise, sigmas, **settings)
         return exact.drift(result, reference)
 
-    assert (drifts(hold=hold) <= 1.001 * drifts(iterations=0, hold=0)).all()
+    return (drifts(**settings) / drifts(iterations=0, hold=0)).max()
+
+
+@pytest.mark.parametrize("name", ["euler", "dpmpp_2m", "euler_ancestral"])
+@pytest.mark.parametrize(("scale", "hold"), [(2, 0.3), (4, 0.1), (7.5, 0.1)])
+def test_after_a_short_hold_no_single_picture_ends_worse_than_plain(name, scale, hold):
+    assert worst_picture(name, scale, seed=1, hold=hold) <= 1.001
+
+
+@pytest.mark.parametrize("name", ["euler", "euler_ancestral"])
+@pytest.mark.parametrize(("scale", "iterations"), [(4, 1), (4, 3), (7.5, 3), (7.5, 10)])
+def test_without_a_hold_iterations_that_diverge_or_overshoot_leave_no_picture_worse(name, scale, iterations):
+    assert worst_picture(name, scale, seed=2, iterations=iterations, hold=0) <= 1.001
+
+
+def test_iterations_that_falter_only_at_their_floor_leave_the_run_free():
+    def faltering(x, sigma):
+        estimate = counted(x, sigma)
+        return estimate + 1 if len(counted.levels) == 6 else estimate
+
+    counted, sigmas = exact.Counted(exact.wiener), SIGMAS / 3
+    four = run("euler", exact.wiener, sigmas, iterations=4, hold=0)
+    assert torch.equal(run("euler", faltering, sigmas, iterations=5, hold=0), four)
 
 
 def test_a_picture_that_does_not_stray_is_free_after_a_short_hold(monkeypatch):

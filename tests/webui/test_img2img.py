@@ -1,6 +1,7 @@
 """Noise Calibration in img2img. The probe's exact denoiser stands in for the UNet unless a test says otherwise."""
 
 import re
+from functools import partial
 
 import pytest
 import torch
@@ -93,6 +94,15 @@ def test_a_picture_that_strays_after_a_short_hold_is_pulled_back_and_the_line_sa
     assert default.drift < short.drift < plain.drift
     assert "strayed after the hold" in short.comments
     assert "strayed" not in default.comments
+
+
+@pytest.mark.parametrize("sampler_name", ["Euler", "DDIM"])
+def test_without_a_hold_a_picture_whose_iterations_diverge_is_held_and_the_line_says_so(host, sampler_name):
+    job = partial(host.img2img, {"hold": 0}, sampler_name=sampler_name)
+    converged, diverged = job(), job(probe={"fault": "bias", "at": 1})
+    assert diverged.drift < converged.drift / 2
+    assert "iterations diverged" in diverged.comments
+    assert "held" not in converged.comments
 
 
 def test_progress_counts_our_calls_and_leaves_the_step_counters_true(host):

@@ -61,6 +61,8 @@ def with_faults(forward):
             raise torch.cuda.OutOfMemoryError("injected: out of memory")
         if fault in ("interrupt", "skip"):
             getattr(shared.state, fault)()
+        if fault == "bias":
+            return output + 3
         return output * torch.nan if fault == "nan" else output
 
     return faulty
