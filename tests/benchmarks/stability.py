@@ -26,29 +26,36 @@ SETTINGS = {
 SCALES, STARTS, BATCH = (1.0, 2.0, 4.0, 7.5, 15.0), (0.8, 2, 5, 14.6), 12
 SAMPLERS = (sampling.sample_euler, sampling.sample_dpmpp_2m, sampling.sample_euler_ancestral)
 ROUNDING = 1.001
+FIRST_SEED = 10  # the guards were set on lower ones
 
 
 def drifts(seed):
-    """Each picture's drift, as [jobs, plain and then each of SETTINGS, pictures]."""
+    """Each picture's drift, as [jobs, plain and then each row, pictures]."""
     mixture = exact.Mixture(seed=seed)
     reference = mixture.sample(BATCH, seed)
     noise = exact.randn(*reference.shape, seed=2000 + seed)
     models = (mixture.guided, *(partial(exact.guided_gaussian, spread=spread) for spread in (0.7, 1.4)))
 
-    def job(model, scale, start, sampler, **settings):
+    def job(model, scale, start, sampler, noise=noise, **settings):
         torch.manual_seed(3000 + seed)
         sampler, sigmas = partial(sampler, disable=True), sampling.get_sigmas_karras(14, 0.03, start)
         return exact.drift(sample_calibrated(sampler, model(scale), reference, noise, sigmas, **settings), reference)
 
-    methods = ({"iterations": 0, "hold": 0}, *SETTINGS.values())
+    def unguarded(model, scale, start, sampler):
+        steps = PAPER_CALIBRATION["iterations"], PAPER_CALIBRATION["cutoff"]
+        calibrated = exact.paper_calibration(model(scale), reference, noise, 1, start, start, *steps)
+        return plain(model, scale, start, sampler, calibrated)
+
+    plain = partial(job, iterations=0, hold=0)
+    methods = (plain, unguarded, *(partial(job, **settings) for settings in SETTINGS.values()))
     jobs = product(models, SCALES, STARTS, SAMPLERS)
-    return torch.stack([torch.stack([job(*given, **method) for method in methods]) for given in jobs])
+    return torch.stack([torch.stack([method(*given) for method in methods]) for given in jobs])
 
 
 def run(seeds):
-    plain, *calibrated = torch.cat([drifts(seed) for seed in range(seeds)]).unbind(1)
+    plain, *calibrated = torch.cat([drifts(FIRST_SEED + seed) for seed in range(seeds)]).unbind(1)
     rows = []
-    for name, ours in zip(SETTINGS, calibrated, strict=True):
+    for name, ours in zip(["The paper's algorithm, unguarded", *SETTINGS], calibrated, strict=True):
         ratios = (ours.mean(1) / plain.mean(1), ours / plain)
         rows.append([name, *(cell for r in ratios for cell in (int((r > ROUNDING).sum()), f"{r.max():.2f}"))])
     header = [f"Jobs worse, of {len(plain)}", "Worst job", f"Pictures worse, of {plain.numel()}", "Worst picture"]
