@@ -25,8 +25,8 @@ def stalled(search: Iteration) -> Tensor:
     return (search.stride < 1) & (search.mismatch > STALL * item_norm(search.first_residual))
 
 
-def _share_beyond(x: Tensor, limit: Tensor | float) -> Tensor:
-    norm = item_norm(x).clamp_(min=limit)
+def _share_beyond(norm: Tensor, limit: Tensor | float) -> Tensor:
+    norm = norm.clamp(min=limit)
     return (norm - limit).div_(norm)
 
 
@@ -45,7 +45,7 @@ class NoiseGuard:
     def excess(self, x: Tensor, estimate: Tensor, a: float, b: float) -> tuple[Tensor, Tensor]:
         """The low band of the noise `x − a·estimate`, and the share of it that lies beyond the limit."""
         band = self.target.band(torch.sub(x, estimate, alpha=a))
-        return band, _share_beyond(band, max(b, ROUNDING) * self.limit)
+        return band, _share_beyond(item_norm(band), max(b, ROUNDING) * self.limit)
 
 
 class OvershootGuard:
@@ -73,5 +73,6 @@ class RelapseGuard:
 
     def excess(self, residual: Tensor) -> Tensor:
         """The share of `residual` to take back: none, until an item has lost all that calibration gained."""
-        self.strayed |= item_norm(residual) > self.limit
-        return self.strayed * _share_beyond(residual, LEASH * self.limit)
+        distance = item_norm(residual)
+        self.strayed |= distance > self.limit
+        return self.strayed * _share_beyond(distance, LEASH * self.limit)
