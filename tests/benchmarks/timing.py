@@ -68,13 +68,14 @@ def page(args):
 
 
 def video(args):
-    plain = animatediff(model=args.motion_module)
+    animated = partial(animatediff, model=args.motion_module, format=args.formats)
+    plain = animated()
     scripts = {
         "Plain": plain,
         PRIOR: plain | {PRIOR: [True]},
         f"{PRIOR}, Paper": plain | {PRIOR: [{"preset": "Paper"}]},
-        "FreeInit, 3 iterations": animatediff(model=args.motion_module, freeinit_enable=True, freeinit_iters=3),
+        "FreeInit, 3 iterations": animated(freeinit_enable=True, freeinit_iters=3),
     }
     post(args, "txt2img", plain, steps=1)  # loads the motion module
     jobs = {name: partial(post, args, "txt2img", given, seed=1) for name, given in scripts.items()}
-    side_by_side(f"16 frames of {args.size} px, through the API", jobs, args.rounds)
+    side_by_side(f"16 frames of {args.size} px as {' and '.join(args.formats)}, through the API", jobs, args.rounds)

@@ -48,6 +48,7 @@ if __name__ == "__main__":
     parser.add_argument("--pictures", type=Path, metavar="FOLDER")
     parser.add_argument("--without", metavar="URL", help="also time a twin of the WebUI that lacks this extension")
     parser.add_argument("--motion-module", metavar="FILE", help="time FreqPrior against FreeInit instead")
+    parser.add_argument("--formats", nargs="+", default=["PNG", "Frame"], help="what AnimateDiff saves and returns")
     defaults = {"prompt": "a photo", "size": 512, "steps": 25, "strength": 0.7, "seeds": 3, "rounds": 3}
     for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
