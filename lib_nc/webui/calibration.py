@@ -89,7 +89,8 @@ class CalibrationScript(FeatureScript):
         elif animatediff.uses_freeinit(p):
             raise StandDown("AnimateDiff's FreeInit is on, and makes the noise itself")
         elif (video := animatediff.settings(p)) and not video.is_i2i_batch:
-            raise StandDown("AnimateDiff mixes noise into a single picture. For vid2vid, use the Batch tab")
+            remedy = "For vid2vid, use the Batch tab, with ControlNet installed"
+            raise StandDown(f"AnimateDiff mixes noise into a single picture. {remedy}")
         if p.denoising_strength == 0:
             raise StandDown(NO_STEPS)
 

@@ -107,8 +107,11 @@ def test_vid2vid_in_the_batch_tab(ui, host, tmp_path):
     host.need("AnimateDiff")
     frames_in_batch_tab(ui, tmp_path)
     ui.switch_on_animatediff()
-    ui.generate_video(host, RAN, exact=True)
-    assert assert_each_frame_kept(host) == 1
+    if host.has("ControlNet"):
+        ui.generate_video(host, RAN, exact=True)
+        assert assert_each_frame_kept(host) == 1
+    else:  # AnimateDiff then makes a video of each frame
+        assert "Noise Calibration" not in ui.generate_video(host, "with ControlNet installed", exact=True)
 
 
 @pytest.mark.parametrize("checkpoint", ["nc-wide"])
