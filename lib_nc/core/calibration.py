@@ -62,7 +62,7 @@ class Iteration:
         self.estimate = estimate
         self.residual = self.first_residual = target.residual(estimate)
         self.offset = torch.zeros_like(self.residual)
-        self.mismatch = item_norm(self.residual)
+        self.mismatch = self.first_mismatch = item_norm(self.residual)
         self.stride = torch.ones_like(self.mismatch)
         self._worst = self.mismatch
 

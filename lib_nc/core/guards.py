@@ -22,7 +22,7 @@ STALL = 0.5
 
 def stalled(search: Iteration) -> Tensor:
     """Whether the iterations diverged before they had gained much. Such an offset may as well harm as help."""
-    return (search.stride < 1) & (search.mismatch > STALL * item_norm(search.first_residual))
+    return (search.stride < 1) & (search.mismatch > STALL * search.first_mismatch)
 
 
 def _share_beyond(norm: Tensor, limit: Tensor | float) -> Tensor:
@@ -68,7 +68,7 @@ class RelapseGuard:
     """
 
     def __init__(self, search: Iteration) -> None:
-        self.limit = item_norm(search.first_residual).clamp_(min=ROUNDING)
+        self.limit = search.first_mismatch.clamp(min=ROUNDING)
         self.strayed = torch.zeros_like(self.limit, dtype=torch.bool)
 
     def excess(self, residual: Tensor) -> Tensor:
