@@ -1,6 +1,6 @@
 """Under guidance, how often a calibrated picture ends farther from its input than plain img2img's."""
 
-from functools import partial
+from functools import partial, partialmethod
 from itertools import product
 
 import torch
@@ -29,26 +29,35 @@ ROUNDING = 1.001
 FIRST_SEED = 10  # the guards were set on lower ones
 
 
+class Batch:
+    """One seed's pictures, the mixture that they come from, and their noise."""
+
+    def __init__(self, seed):
+        self.seed, self.mixture = seed, exact.Mixture(seed=seed)
+        self.reference = self.mixture.sample(BATCH, seed)
+        self.noise = exact.randn(*self.reference.shape, seed=2000 + seed)
+
+    def calibrated(self, model, start, sampler, noise=None, **settings):
+        """Each picture's drift."""
+        torch.manual_seed(3000 + self.seed)
+        noise, sigmas = self.noise if noise is None else noise, sampling.get_sigmas_karras(14, 0.03, start)
+        result = sample_calibrated(partial(sampler, disable=True), model, self.reference, noise, sigmas, **settings)
+        return exact.drift(result, self.reference)
+
+    plain = partialmethod(calibrated, iterations=0, hold=0)
+
+    def unguarded(self, model, start, sampler):
+        steps = PAPER_CALIBRATION["iterations"], PAPER_CALIBRATION["cutoff"]
+        noise = exact.paper_calibration(model, self.reference, self.noise, 1, start, start, *steps)
+        return self.plain(model, start, sampler, noise)
+
+
 def drifts(seed):
     """Each picture's drift, as [jobs, plain and then each row, pictures]."""
-    mixture = exact.Mixture(seed=seed)
-    reference = mixture.sample(BATCH, seed)
-    noise = exact.randn(*reference.shape, seed=2000 + seed)
-    models = (mixture.guided, *(partial(exact.guided_gaussian, spread=spread) for spread in (0.7, 1.4)))
-
-    def job(model, scale, start, sampler, noise=noise, **settings):
-        torch.manual_seed(3000 + seed)
-        sampler, sigmas = partial(sampler, disable=True), sampling.get_sigmas_karras(14, 0.03, start)
-        return exact.drift(sample_calibrated(sampler, model(scale), reference, noise, sigmas, **settings), reference)
-
-    def unguarded(model, scale, start, sampler):
-        steps = PAPER_CALIBRATION["iterations"], PAPER_CALIBRATION["cutoff"]
-        calibrated = exact.paper_calibration(model(scale), reference, noise, 1, start, start, *steps)
-        return plain(model, scale, start, sampler, calibrated)
-
-    plain = partial(job, iterations=0, hold=0)
-    methods = (plain, unguarded, *(partial(job, **settings) for settings in SETTINGS.values()))
-    jobs = product(models, SCALES, STARTS, SAMPLERS)
+    batch = Batch(seed)
+    kinds = (batch.mixture.guided, *(partial(exact.guided_gaussian, spread=spread) for spread in (0.7, 1.4)))
+    methods = (batch.plain, batch.unguarded, *(partial(batch.calibrated, **row) for row in SETTINGS.values()))
+    jobs = product((kind(scale) for kind in kinds for scale in SCALES), STARTS, SAMPLERS)
     return torch.stack([torch.stack([method(*given) for method in methods]) for given in jobs])
 
 

@@ -7,6 +7,7 @@ from k_diffusion import sampling
 from lib_nc import calibrate_noise, sample_calibrated
 from lib_nc.core.guards import RelapseGuard
 from tests import exact
+from tests.benchmarks.stability import Batch
 
 MODEL = exact.Mixture()
 REFERENCE, NOISE = MODEL.sample(6), exact.randn(6, 4, 16, 16, seed=5)
@@ -118,15 +119,9 @@ def test_under_guidance_it_never_ends_worse_than_plain(name, model, scale):
 
 def worst_picture(name, scale, seed, **settings):
     """The highest drift over plain img2img's, among 12 pictures at full strength."""
-    model, sigmas = exact.Mixture(seed=seed), sampling.get_sigmas_karras(14, 0.03, 14.6)
-    reference, noise = model.sample(12, seed), exact.randn(12, 4, 16, 16, seed=2000 + seed)
-
-    def drifts(**settings):
-        torch.manual_seed(3000 + seed)
-        result = sample_calibrated(SAMPLERS[name], model.guided(scale), reference, noise, sigmas, **settings)
-        return exact.drift(result, reference)
-
-    return (drifts(**settings) / drifts(iterations=0, hold=0)).max()
+    batch = Batch(seed)
+    job = batch.mixture.guided(scale), 14.6, SAMPLERS[name]
+    return (batch.calibrated(*job, **settings) / batch.plain(*job)).max()
 
 
 @pytest.mark.parametrize("name", ["euler", "dpmpp_2m", "euler_ancestral"])
