@@ -89,7 +89,7 @@ def frames_in_batch_tab(ui, folder):
 
 
 def assert_each_frame_kept(host):
-    record = host.get("nc-probe")
+    record = host.record()
     inputs, outputs = (torch.cat([torch.tensor(batch) for batch in record[key]]) for key in ("inputs", "outputs"))
     distances = torch.cdist(exact.low(outputs).flatten(1), exact.low(inputs).flatten(1))
     assert distances.argmin(1).tolist() == [0, 1, 2, 3]
@@ -117,30 +117,31 @@ def test_vid2vid_in_the_batch_tab(ui, host, tmp_path):
 @pytest.mark.parametrize("checkpoint", ["nc-wide"])
 @pytest.mark.parametrize("module", ["none", "reference_only"])
 def test_freqprior_with_controlnet(ui, host, tmp_path, module):
-    """By mouse, because on A1111 AnimateDiff itself fails with a ControlNet unit over the API."""
+    """By mouse, because AnimateDiff itself fails with a ControlNet unit over the API."""
     host.need("AnimateDiff")
     host.need("ControlNet")
-    if host.is_forge:
-        pytest.skip("on the Forges this is tested over the API")
     for frame in range(2):
         photo(frame).save(tmp_path / f"{frame}.png")
     module, model = host.control_model() if module == "none" else (module, "None")
     ui.switch_on_animatediff()
     ui.page.locator("#txt2img-ad-video-path textarea").fill(str(tmp_path))
-    ui.box("freqprior").check()
-    results = []
-    for weight in (1.0, 0.2):
+
+    def video(weight, prior):
         unit = f'ControlNet 0: "Module: {module}, Model: {model}, Weight: {weight}"'
-        ours = 'FreqPrior: "passes: 1, search_steps: 2"'
-        ui.paste(f"a cat\nSteps: 2, Sampler: Euler, Seed: 1, Size: 64x64, {unit}, {ours}")
+        ours = ', FreqPrior: "passes: 1, search_steps: 2"' if prior else ""
+        ui.paste(f"a cat\nSteps: 2, Sampler: Euler, Seed: 1, Size: 64x64, {unit}{ours}")
         expect(ui.find("prompt textarea")).to_have_value("a cat")
+        expect(ui.box("freqprior")).to_be_checked(checked=prior)
         ui.page.locator("#txt2img-ad-enable input").check()
         ui.find("controlnet_ControlNet-0_controlnet_enable_checkbox input").evaluate(
             "box => box.checked || box.click()"
         )
-        assert f"Weight: {weight}" in ui.generate_video(host, "2 extra model calls over 2 frames")
-        results.append(host.get("nc-probe")["outputs"])
-    assert results[0] != results[1]
+        assert f"Weight: {weight}" in ui.generate_video(host, "2 extra model calls over 2 frames" if prior else "")
+        return host.record()["outputs"]
+
+    if video(0.9, True) == video(0.2, True):
+        assert video(0.9, False) == video(0.2, False), "the unit has an effect only without us"
+        pytest.skip("this unit has no effect on AnimateDiff, also without us")
 
 
 def test_reloading_the_ui_stacks_nothing_up(browser, host):

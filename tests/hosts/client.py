@@ -134,10 +134,20 @@ class Host:
     def run(self, tab, body, nc=None, prior=None, scripts=None, **probe):
         """`nc` and `prior` are our scripts' arguments: one value or dict, or a list."""
         given = {NC: nc, PRIOR: prior, **(scripts or {})}
+        if self.is_forge and "AnimateDiff" in given:
+            # That branch needs a folder with a file for each frame, and only its Batch tab can set `is_i2i_batch`.
+            settings = given["AnimateDiff"][0] | {"video_path": "modules"}
+            given["AnimateDiff"], probe["batch_tab"] = settings, settings.pop("is_i2i_batch", False)
         always = {name: {"args": a if isinstance(a, list) else [a]} for name, a in given.items() if a is not None}
         self.post("nc-probe", {"exact": True, "thumbnails": True, **probe})
         answer = self.post(f"sdapi/v1/{tab}", {**body, "alwayson_scripts": always})
-        return Result(answer["images"], json.loads(answer["info"]), self.get("nc-probe"))
+        return Result(answer["images"], json.loads(answer["info"]), self.record())
+
+    def record(self):
+        """The probe's record. A WebUI only prints a script's error, and a job without that script proves nothing."""
+        record = self.get("nc-probe")
+        assert not record["swallowed"], "\n".join(record["swallowed"])
+        return record
 
     def txt2img(self, nc=None, *, prior=None, scripts=None, probe=None, **fields):
         if self.is_forge_main:  # its API fails without these

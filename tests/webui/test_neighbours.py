@@ -1,7 +1,5 @@
 """The hosts' own scripts and other extensions, the real ones. Run these in both load orders."""
 
-from functools import partial
-
 import pytest
 import torch
 
@@ -126,20 +124,6 @@ def test_controlnet(host, unit, plain_or_skip):
     ours = assert_calibrated(host, plain_or_skip=plain_or_skip, scripts=control_unit(host, **unit), **job)
     assert not torch.equal(ours.latent, host.img2img(True, **job).latent)
     assert torch.equal(ours.latent, host.img2img(True, scripts=control_unit(host, **unit), **job).latent)
-
-
-@pytest.mark.parametrize("unit", [{}, {"module": "reference_only", "model": "None"}], ids=["model", "reference"])
-def test_freqprior_with_the_forges_controlnet(video_host, unit, plain_or_skip):
-    if not video_host.is_forge:
-        pytest.skip("on A1111 this is tested in the browser")
-    alone, job = animatediff(2), partial(video_host.txt2img, steps=2, probe=UNET)
-    controlled = alone | control_unit(video_host, **unit)
-    if torch.equal(plain_or_skip(lambda: job(scripts=controlled)).latent, job(scripts=alone).latent):
-        pytest.skip("this unit has no effect on AnimateDiff, also without us")
-    first, again, without = (job(prior={"search_steps": 1}, scripts=s) for s in (controlled, controlled, alone))
-    assert len(first.calls) == 2 + 2
-    assert torch.equal(first.latent, again.latent)
-    assert not torch.equal(first.latent, without.latent)
 
 
 def axis(host, tab, label, values):

@@ -19,9 +19,9 @@ def clip(frames):
     return {"init_images": [encode(photo(frame)) for frame in range(frames)], "batch_size": frames}
 
 
-def need_freeinit(plain):
-    if "freeinit_enable: True" not in plain.infotext:
-        pytest.skip("this AnimateDiff has no FreeInit")
+def need_freeinit(host):
+    if host.is_forge:
+        pytest.skip("AnimateDiff's Forge branch has no FreeInit")
 
 
 def test_freqprior_with_every_sampler(host, sampler, plain_or_skip):
@@ -89,9 +89,9 @@ def test_hires_fix_has_freqprior_first_and_calibration_second(host, plain_or_ski
     [({}, "AnimateDiff is off"), (animatediff(4, freeinit_enable=True, freeinit_iters=2), "FreeInit is on")],
 )
 def test_freqprior_stands_down(host, scripts, reason, plain_or_skip):
-    plain = plain_or_skip(lambda: host.txt2img(scripts=scripts))
     if scripts:
-        need_freeinit(plain)
+        need_freeinit(host)
+    plain = plain_or_skip(lambda: host.txt2img(scripts=scripts))
     result = host.txt2img(prior=True, scripts=scripts)
     assert torch.equal(result.latent, plain.latent)
     assert result.entry(PRIOR) is None
@@ -140,9 +140,9 @@ def test_vid2vid_keeps_each_frame_through_context_windows(host, probe):
 )
 def test_calibration_stands_down(host, settings, frames, reason, plain_or_skip):
     job = {"scripts": animatediff(4, **settings), **clip(frames)}
-    plain = plain_or_skip(lambda: host.img2img(**job))
     if "freeinit_enable" in settings:
-        need_freeinit(plain)
+        need_freeinit(host)
+    plain = plain_or_skip(lambda: host.img2img(**job))
     result = host.img2img(True, **job)
     assert torch.equal(result.latent, plain.latent)
     assert result.entry() is None

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 import torch
-from modules import script_callbacks, scripts, shared
+from modules import errors, script_callbacks, scripts, shared
 
 exact = runpy.run_path(str(Path(__file__).resolve().parents[3] / "exact.py"))
 orders, undo, jobs = {}, [], []
@@ -95,6 +95,9 @@ class Probe(scripts.Script):
     def process(self, p, *args):
         torch.manual_seed(0)  # the VAE encoder and Forge's inpainting draw from it
         jobs.append(p)
+        if orders.get("batch_tab"):
+            script = next(script for script in p.scripts.alwayson_scripts if script.title() == "AnimateDiff")
+            p.script_args[script.args_from].is_i2i_batch = True
 
     def process_batch(self, p, *args, **kwargs):
         restore()
@@ -137,11 +140,14 @@ def arm(body: dict):
     orders.clear()
     orders.update(body)
     jobs.clear()
+    errors.exception_records.clear()
     record.update(calls=[], inputs=[], outputs=[], random=[], hires=None)
 
 
 def report():
-    return {**record, "comments": [line for p in jobs for line in p.comments], "progress_text": shared.state.textinfo}
+    comments = [line for p in jobs for line in p.comments]
+    swallowed = [f"{error['traceback'][-1][0]}: {error['exception']}" for error in errors.exception_records]
+    return {**record, "comments": comments, "swallowed": swallowed, "progress_text": shared.state.textinfo}
 
 
 def memory():

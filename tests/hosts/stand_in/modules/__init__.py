@@ -76,5 +76,6 @@ script_callbacks = SimpleNamespace(
 )
 ui_components = SimpleNamespace(InputAccordion=input_accordion)
 infotext_utils = SimpleNamespace(PasteField=lambda control, reader: (control, reader))
+errors = SimpleNamespace(exception_records=[])
 devices = SimpleNamespace(dtype_vae=torch.float32)
 sd_samplers_common = SimpleNamespace(samples_to_images_tensor=decode)
