@@ -1,5 +1,6 @@
 """Whole jobs in a running WebUI, timed through its API and its page."""
 
+import json
 import tempfile
 import time
 from functools import partial
@@ -76,6 +77,8 @@ def video(args):
         f"{PRIOR}, Paper": plain | {PRIOR: [{"preset": "Paper"}]},
         "FreeInit, 3 iterations": animated(freeinit_enable=True, freeinit_iters=3),
     }
-    post(args, "txt2img", plain, steps=1)  # loads the motion module
+    warm_up = post(args, "txt2img", plain, steps=1)  # loads the motion module
+    if "AnimateDiff" not in json.loads(warm_up["info"])["extra_generation_params"]:
+        raise SystemExit(f"error: AnimateDiff did not start with {args.motion_module}; the WebUI's console says why")
     jobs = {name: partial(post, args, "txt2img", given, seed=1) for name, given in scripts.items()}
     side_by_side(f"16 frames of {args.size} px as {' and '.join(args.formats)}, through the API", jobs, args.rounds)
