@@ -18,4 +18,5 @@ def ui(browser, host):
     with browser.new_context(viewport={"width": 1400, "height": 1300}) as context:
         page = Page(context, host.url)
         yield page
+        page.settle()
         assert [error for error in page.errors if "status.js" in error] == []

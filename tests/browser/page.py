@@ -17,12 +17,20 @@ def launch(playwright):
 class Page:
     def __init__(self, context, url, theme="light"):
         context.route(lambda address: not address.startswith(url), lambda route: route.abort())  # fonts and the like
-        self.page, self.errors, self.tab = context.new_page(), [], "txt2img"
+        self.page, self.errors, self.events, self.tab = context.new_page(), [], [], "txt2img"
         self.page.set_default_timeout(45_000)
         self.page.on("pageerror", lambda error: self.errors.append(error.stack or ""))
+        self.page.on("websocket", lambda socket: self.events.append(socket))
         self.page.goto(f"{url}/?__theme={theme}")
         self.page.wait_for_selector("#img2img_noise_calibration_status", state="attached")
         self.page.wait_for_timeout(1500)  # the host fills its controls in after loading
+
+    def settle(self):
+        """Gradio 3 waits for ever on an event whose page has closed, and then its server cannot shut down."""
+        self.page.wait_for_timeout(500)
+        while waiting := [socket for socket in self.events if not socket.is_closed()]:
+            waiting[0].wait_for_event("close")
+            self.page.wait_for_timeout(500)  # one event's result may set off another
 
     def find(self, name):
         return self.page.locator(f"#{self.tab}_{name}")

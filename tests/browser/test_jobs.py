@@ -152,8 +152,11 @@ def test_reloading_the_ui_stacks_nothing_up(browser, host):
     before = facts()
     for _ in range(3):
         with browser.new_context() as context:
-            Page(context, host.url).page.locator("footer, #footer").get_by_text("Reload UI").click()
-            time.sleep(10)
+            ui = Page(context, host.url)
+            ui.settle()
+            ui.page.locator("footer, #footer").get_by_text("Reload UI").click()
+            ui.settle()
+        time.sleep(10)
         wait_for(host.url)
     assert facts() == before
     assert len(before[1]) == 6 + 10
