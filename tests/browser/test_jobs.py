@@ -127,7 +127,9 @@ def test_freqprior_with_controlnet(ui, host, tmp_path, module):
     ui.page.locator("#txt2img-ad-video-path textarea").fill(str(tmp_path))
 
     def video(weight, prior):
-        unit = f'ControlNet 0: "Module: {module}, Model: {model}, Weight: {weight}"'
+        # The Forges paste an invalid default for a mode that is left out.
+        modes = "Resize Mode: Crop and Resize, Control Mode: Balanced" + (", Hr Option: Both" if host.is_forge else "")
+        unit = f'ControlNet 0: "Module: {module}, Model: {model}, Weight: {weight}, {modes}"'
         ours = ', FreqPrior: "passes: 1, search_steps: 2"' if prior else ""
         ui.paste(f"a cat\nSteps: 2, Sampler: Euler, Seed: 1, Size: 64x64, {unit}{ours}")
         expect(ui.find("prompt textarea")).to_have_value("a cat")
