@@ -43,6 +43,7 @@ class Job:
     sampled: int = 0
     reused: int = 0
     size: Size | None = None
+    began: tuple[float, int] = (0, 0)  # the time and the frame from which the pace is measured
 
     def run(self, method: Method[Batch], excerpt: Excerpt, path: Path, text: str) -> Result:
         writer = Writer(excerpt, path, text)
@@ -59,8 +60,7 @@ class Job:
     def _pump(self, method: Method[Batch], excerpt: Excerpt, writer: Writer) -> None:
         """While one batch is sampled here, the next is read and the last is written. No more are held."""
         batches, done = method.plan(excerpt.frames()), 0
-        began, skipped = time.monotonic(), 0
-        self.progress(Progress(0, len(excerpt), None))
+        self._report(0, len(excerpt))
         with ThreadPoolExecutor(2, "calibrated-video") as threads:
             reading, writing = threads.submit(next, batches, None), threads.submit(writer.write, ())
             try:
@@ -69,16 +69,18 @@ class Job:
                     count, frames = method.paint(batch, self._sample)
                     writing.result()
                     writing, done = threads.submit(writer.write, frames), done + count
-                    if not self.sampled:  # reused frames say nothing about the pace
-                        began, skipped = time.monotonic(), done
-                    left = (
-                        (time.monotonic() - began) / (done - skipped) * (len(excerpt) - done)
-                        if done > skipped
-                        else None
-                    )
-                    self.progress(Progress(done, len(excerpt), left))
+                    self._report(done, len(excerpt))
             finally:
                 writing.result()
+
+    def _report(self, done: int, total: int) -> None:
+        now = time.monotonic()
+        if self.sampled <= 1:  # reused frames say nothing about the pace, and neither does a model's warm-up
+            self.began = now, done
+        then, skipped = self.began
+        self.progress(
+            Progress(done, total, (now - then) / (done - skipped) * (total - done) if done > skipped else None)
+        )
 
     def _sample(self, frames: list[Array]) -> list[Array]:
         self._check_stop()

@@ -34,7 +34,8 @@ class Motion:
 
         A neighbouring frame's motion as the `guess` lets the search reach further than it does by itself.
         """
-        search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+        search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        search.setFinestScale(1)  # half of the thumbnail's size; the preset's quarter misses small things that move
         grey = [cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) for pixels in (frame, key)]
         flow = search.calc(grey[0], grey[1], guess.flow.copy() if guess else None)  # type: ignore[arg-type]
         places = _places(flow)

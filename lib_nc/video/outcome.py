@@ -13,7 +13,7 @@ class VideoError(ValueError):
 
 @dataclass(frozen=True)
 class Progress:
-    """`frames` of the `total` need no more sampling. There is no estimate until something has been sampled."""
+    """`frames` of the `total` need no more sampling. There is no estimate until the second keyframe is sampled."""
 
     frames: int
     total: int

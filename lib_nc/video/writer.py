@@ -13,6 +13,10 @@ from .pixels import Array, Colours, size_of, to_yuv
 from .sound import Sound
 from .source import open_media
 
+# PyAV 16 cannot tell a frame's colours, and 17.0 writes an empty clip with the flags below.
+if tuple(map(int, av.__version__.split(".")[:2])) < (17, 1):
+    raise ImportError(f"Calibrated Video needs av 17.1 or later, not {av.__version__}", name="av")
+
 # CRF 17 keeps the fine texture that was just paid for. With no B-frames, a clip that is cut anywhere has no holes.
 ENCODING = {"crf": "17", "preset": "fast", "bf": "0"}
 # Half-second fragments reach the disk as they are made. Closing turns the file into an ordinary MP4, in place.

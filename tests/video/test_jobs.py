@@ -10,7 +10,7 @@ from PIL import ImageOps
 
 from lib_nc.video import UnfinishedError, enhance_video, enhance_windows
 
-from .clips import heard, never, pan, read, unchanged, write
+from .clips import distance, heard, never, pan, read, unchanged, write
 
 
 @pytest.fixture
@@ -21,6 +21,11 @@ def source(tmp_path):
 @pytest.fixture
 def target(tmp_path):
     return tmp_path / "results/out.mp4"
+
+
+def assert_same(a, b):
+    """But for the encoder, whose bytes can differ between two runs."""
+    assert max(map(distance, read(a.path)[0], read(b.path)[0])) < 2 and a.frames == b.frames
 
 
 def failing(after, error):
@@ -38,7 +43,7 @@ def test_progress_counts_the_whole_clip_on_the_calling_thread(source, target):
     reports, threads = [], set()
     enhance_video(source, target, lambda p: threads.add(threading.current_thread()) or p, progress=reports.append)
     assert [(report.frames, report.total) for report in reports] == [(n, 41) for n in (0, 1, 9, 17, 25, 33, 41)]
-    assert reports[0].seconds_left is None and reports[1].seconds_left > 0 == reports[-1].seconds_left
+    assert reports[1].seconds_left is None and reports[2].seconds_left > 0 == reports[-1].seconds_left
     assert threads == {threading.current_thread()}
 
 
@@ -56,7 +61,7 @@ def test_a_stopped_job_is_playable_and_resumes_to_the_same_result(source, target
     rest = enhance_video(source.rename(tmp_path / "uploaded again.mp4"), target, enhance, resume="job")
     assert (rest.reused, rest.sampled, rest.complete) == (3, 3, True)
     assert set(target.parent.iterdir()) == {part.path, rest.path}
-    assert rest.path.read_bytes() == enhance_video(tmp_path / "uploaded again.mp4", target, enhance).path.read_bytes()
+    assert_same(rest, enhance_video(tmp_path / "uploaded again.mp4", target, enhance))
 
 
 @pytest.mark.parametrize("change", [{"resume": "other"}, {"resume": None}, {"spacing": 4}, {"start": 0.2}, {}])
@@ -100,7 +105,7 @@ def test_windows_resume(source, target):
         enhance_windows(source, target, failing(2, OSError()), resume="job")
     rest = enhance_windows(source, target, unchanged, resume="job")
     assert (rest.reused, rest.sampled) == (2, 2)
-    assert rest.path.read_bytes() == enhance_windows(source, target, unchanged).path.read_bytes()
+    assert_same(rest, enhance_windows(source, target, unchanged))
 
 
 def test_a_killed_process_resumes_even_with_a_half_written_keyframe(source, target):
@@ -143,6 +148,13 @@ def test_memory_is_flat(tmp_path, target):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] - peaks[0] < 180 * 128 * 128 * 3 / 4
+
+
+def test_an_old_av_is_named():
+    code = "import av; av.__version__ = '17.0.1'; import lib_nc.video"
+    assert (
+        "needs av 17.1 or later" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    )
 
 
 def test_the_library_and_the_settings_need_neither_av_nor_cv2():
