@@ -1,4 +1,4 @@
-"""`python -m tests.hosts.checkpoints FOLDER` writes the random-weight models that the real-host tests ask for."""
+"""`python -m tests.hosts.checkpoints FOLDER` writes the real-host tests' models: real VAEs, and random weights."""
 
 import argparse
 import json
@@ -6,14 +6,16 @@ from pathlib import Path
 
 from safetensors.torch import save_file
 
-from . import configs, weights
+from tests.latent import SD, SDXL
+
+from . import configs, vae, weights
 
 UNET, SMALL, FULL = "model.diffusion_model", ([1], 1), ([1, 2, 4, 4], 2)
 SIZES = ["original_size_as_tuple", "crop_coords_top_left"]
 
 
 def sd1(w, shape=SMALL, channels=4, parameterization="eps"):
-    weights.vae(w)
+    w.tensors |= vae.weights(SD)
     weights.clip(w, "cond_stage_model")
     weights.unet(w, UNET, *shape, channels)
     return configs.sd1(channels, parameterization) if shape is SMALL else None
@@ -22,7 +24,7 @@ def sd1(w, shape=SMALL, channels=4, parameterization="eps"):
 def sdxl(w, refiner=False):
     numbers = [*SIZES, "aesthetic_score" if refiner else "target_size_as_tuple"]
     context, vector = (512, 512 + 5 * 256) if refiner else (768 + 512, 512 + 6 * 256)
-    weights.vae(w)
+    w.tensors |= vae.weights(SDXL)
     if not refiner:
         weights.clip(w, "conditioner.embedders.0")
     weights.open_clip(w, f"conditioner.embedders.{0 if refiner else 1}")

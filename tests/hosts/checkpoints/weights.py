@@ -55,39 +55,6 @@ def open_clip(w, root, width=512):
     w.norm(f"{root}.model.ln_final", width)
 
 
-def vae(w, root="first_stage_model"):
-    def block(name, outputs, inputs):
-        for index, width in ((1, inputs), (2, outputs)):
-            w.norm(f"{name}.norm{index}", width)
-            w.layer(f"{name}.conv{index}", outputs, width, 3, 3)
-        if outputs != inputs:
-            w.layer(f"{name}.nin_shortcut", outputs, inputs, 1, 1)
-
-    widths = [128, 256, 512, 512]
-    for half, first, last in (("encoder", (128, 3), (8, 512)), ("decoder", (512, 4), (3, 128))):
-        name, width, down = f"{root}.{half}", first[0], half == "encoder"
-        w.layer(f"{name}.conv_in", *first, 3, 3)
-        for level in range(4) if down else reversed(range(4)):
-            way = "down" if down else "up"
-            for index in range(2 if down else 3):
-                block(f"{name}.{way}.{level}.block.{index}", widths[level], width)
-                width = widths[level]
-            if level != (3 if down else 0):
-                w.layer(f"{name}.{way}.{level}.{way}sample.conv", width, width, 3, 3)
-        block(f"{name}.mid.block_1", 512, 512)
-        block(f"{name}.mid.block_2", 512, 512)
-        w.norm(f"{name}.mid.attn_1.norm", 512)
-        for part in ("q", "k", "v", "proj_out"):
-            w.layer(f"{name}.mid.attn_1.{part}", 512, 512, 1, 1)
-        w.norm(f"{name}.norm_out", last[1])
-        w.layer(f"{name}.conv_out", *last, 3, 3)
-    w.layer(f"{root}.post_quant_conv", 4, 4, 1, 1, gain=0.3)
-    w.layer(f"{root}.quant_conv", 8, 8, 1, 1, gain=10)  # latents of about unit size
-    # No variance, so that a picture encodes alike wherever it stands in a batch.
-    w.tensors[f"{root}.quant_conv.weight"][4:] = 0
-    w.tensors[f"{root}.quant_conv.bias"][4:] = -30
-
-
 def unet(w, root, multipliers, blocks, channels=4, context=768, vector=None, control=False):
     """Stable Diffusion's UNet at its real base width, or with `control` the ControlNet for it."""
     base = 320
