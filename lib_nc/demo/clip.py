@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 from torch import Tensor
 from tqdm import tqdm
 
-from ..core.hold import sample_calibrated
+from .. import sample_calibrated
 from ..setting_types import Values
 from ..settings import CUTOFF, HOLD, ITERATIONS
 from ..video import Clip, Progress, Result, enhance_video

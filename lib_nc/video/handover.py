@@ -1,11 +1,9 @@
 """Starting each keyframe from the texture of the one before. This is a feedback loop, so it is kept from growing."""
 
-import math
-
 import cv2
 import numpy as np
 
-from .layers import energy, fine, minus, plus, with_texture
+from .layers import ONLY_LOWER, energy, fine, gain, minus, plus, with_texture
 from .motion import Motion
 from .pixels import Array, resized, size_of
 
@@ -18,7 +16,7 @@ def primed(frame: Array, added: Array, back: Motion) -> Array:
     texture = back.carry(fine(resized(added, size))) * cv2.resize(back.trust, size)[..., None]
     # Sharpening of the frame's own texture will happen again by itself. Only invented texture is handed on.
     texture = cv2.scaleAdd(own, -float(np.vdot(texture, own)) / own.size / energy(own), texture)
-    return plus(frame, texture * SHARE * min(1, math.sqrt(energy(own) / energy(texture))))
+    return plus(frame, texture * (SHARE * gain(texture, energy(own), ONLY_LOWER)))
 
 
 def levelled(result: Array, frame: Array, start: Array) -> Array:
@@ -26,4 +24,4 @@ def levelled(result: Array, frame: Array, start: Array) -> Array:
 
     A calibrated model keeps the texture that it is handed, and lays its own on top.
     """
-    return with_texture(minus(result, frame), energy(fine(minus(result, start))), low=0, high=1)
+    return with_texture(minus(result, frame), energy(fine(minus(result, start))), ONLY_LOWER)

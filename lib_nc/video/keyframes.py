@@ -3,17 +3,14 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-import cv2
-import numpy as np
-
+from .blend import Key, between
 from .handover import levelled, primed
 from .job import Sample
-from .layers import TINY, energy, fine, plus, with_texture
+from .layers import plus
 from .motion import Motion, thumbnail
-from .pixels import Array, size_of
+from .pixels import Array
 
 MAX_LOST = 1 / 3  # of a frame, from the keyframe before. The keyframe after supplies most of what is lost.
-SURROUNDINGS = 1 / 4  # of the longer side: wider than most gaps, and too wide to show any shape
 
 
 @dataclass(frozen=True)
@@ -21,13 +18,6 @@ class Frame:
     pixels: Array
     thumbnail: Array
     back: Motion | None  # to the keyframe before, unless that cannot be followed
-
-
-@dataclass(frozen=True)
-class Key:
-    thumbnail: Array
-    added: Array  # the result minus the frame, at the result's size
-    texture: float  # the energy of the fine part of `added`
 
 
 @dataclass
@@ -61,7 +51,7 @@ class Keyframes:
         frame, before = run[-1], self.last
         start = primed(frame.pixels, before.added, frame.back) if before and frame.back else frame.pixels
         added = levelled(sample([start])[0], frame.pixels, start)
-        after = self.last = Key(frame.thumbnail, added, energy(fine(added)))
+        after = self.last = Key(frame.thumbnail, added)
         return len(run), _drawn(run, before or after, after)
 
 
@@ -76,22 +66,5 @@ def _drawn(run: list[Frame], before: Key, after: Key) -> Iterator[Array]:
         aheads.append(Motion.between(frame.thumbnail, after.thumbnail, aheads[-1] if aheads else None))
     for number, frame in enumerate(run[:-1], 1):
         assert frame.back
-        yield plus(frame.pixels, _between(before, frame.back, after, aheads.pop(), number / len(run)))
+        yield plus(frame.pixels, between(before, frame.back, after, aheads.pop(), number / len(run)))
     yield plus(run[-1].pixels, after.added)
-
-
-def _between(before: Key, back: Motion, after: Key, ahead: Motion, along: float) -> Array:
-    """What both keyframes were given, each weighted by its nearness and by the trust in its motion."""
-    size, weights = size_of(after.added), ((1 - along) * back.trust, along * ahead.trust)
-    mixed = cv2.blendLinear(back.carry(before.added), ahead.carry(after.added), *(cv2.resize(w, size) for w in weights))
-    mixed = with_texture(mixed, (1 - along) * before.texture + along * after.texture)
-    return _mended(mixed, np.maximum(back.trust, ahead.trust))
-
-
-def _mended(added: Array, trust: Array) -> Array:
-    """Where neither keyframe is trusted, add only the surroundings' change of colour, which can leave no ghost."""
-    size, reach = size_of(added), (round(max(trust.shape) * SURROUNDINGS),) * 2
-    trusted = cv2.resize(added, size_of(trust)) * trust[..., None]
-    tone = cv2.blur(trusted, reach) / (cv2.blur(trust, reach)[..., None] + TINY)
-    kept = cv2.resize(trust, size)
-    return cv2.blendLinear(added, cv2.resize(tone, size), kept, 1 - kept)

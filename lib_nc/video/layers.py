@@ -1,13 +1,15 @@
-"""Arithmetic on layers: float RGB arrays in units of 0..255."""
+"""Arithmetic on layers: float arrays in units of 0..255."""
 
 import math
 
 import cv2
+import numpy as np
 
 from .pixels import Array, resized, size_of
 
-FINE = (5, 5)  # what a blur over this patch removes is texture; the rest is shape and colour
-MAX_GAIN = math.sqrt(2)  # an even mix of two unrelated textures loses half of their energy, and no more
+BLUR = np.full(5, 1 / 5)  # what a blur this wide removes is texture; the rest is shape and colour
+UNDO_MIX = (1, math.sqrt(2))  # as gains: an even mix of two unrelated textures loses half of their energy, and no more
+ONLY_LOWER = (0, 1)
 TINY = 1e-6  # keeps a flat picture from dividing by zero
 
 
@@ -21,15 +23,20 @@ def plus(frame: Array, layer: Array) -> Array:
 
 
 def fine(layer: Array) -> Array:
-    return cv2.subtract(layer, cv2.blur(layer, FINE))
+    smooth = cv2.sepFilter2D(layer, -1, BLUR, BLUR)  # quicker than cv2.blur, which sums floats as doubles
+    return cv2.subtract(layer, smooth, smooth)
 
 
 def energy(layer: Array) -> float:
     return cv2.norm(layer, cv2.NORM_L2SQR) / layer.size + TINY
 
 
-def with_texture(layer: Array, wanted: float, low: float = 1, high: float = MAX_GAIN) -> Array:
-    """Bring a layer's texture to the energy `wanted`, by a gain from `low` to `high`. The defaults undo a mix."""
+def gain(layer: Array, wanted: float, limits: tuple[float, float] = UNDO_MIX) -> float:
+    """The factor that brings a layer to the energy `wanted`."""
+    return min(max(math.sqrt(wanted / energy(layer)), limits[0]), limits[1])
+
+
+def with_texture(layer: Array, wanted: float, limits: tuple[float, float] = UNDO_MIX) -> Array:
+    """The layer with its fine part brought to the energy `wanted`."""
     texture = fine(layer)
-    gain = min(max(math.sqrt(wanted / energy(texture)), low), high)
-    return cv2.scaleAdd(texture, gain - 1, layer)
+    return cv2.scaleAdd(texture, gain(texture, wanted, limits) - 1, layer, texture)

@@ -54,7 +54,7 @@ class Motion:
         """Move a layer of any size from the keyframe to the frame. Cubic, as linear would blur the detail away."""
         size = size_of(layer)
         scale = np.divide(size, size_of(self.flow), dtype=np.float32)
-        places = _places(cv2.resize(self.flow * scale, size))
+        places = _places(cv2.resize(cv2.transform(self.flow, np.diag(scale)), size))
         return cv2.remap(layer, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
 
 
@@ -62,6 +62,6 @@ def _places(flow: Array) -> Array:
     return flow + _grid(size_of(flow))
 
 
-@lru_cache(maxsize=3)  # a job has three sizes: the thumbnail's, the source's and the result's
+@lru_cache(maxsize=4)  # a job has four sizes: the thumbnail's, the source's, the result's and half of that
 def _grid(size: Size) -> Array:
     return np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size)))
