@@ -153,4 +153,5 @@ def animation(model, path, count=17, side=96):
         pictures.sheet(labels, [pictures.to_tensor(*row)], cell=224)
         for row in zip(inputs, baseline, results, strict=True)
     ]
+    sheets = [sheet.quantize(64, dither=Image.Dither.NONE) for sheet in sheets]  # small enough for a README
     sheets[0].save(path, save_all=True, append_images=sheets[1:], duration=100, loop=0)
