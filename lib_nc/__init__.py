@@ -2,6 +2,6 @@
 
 from .core.calibration import calibrate_noise
 from .core.freqprior import freqprior_noise, refine_noise
-from .core.hold import sample_calibrated
+from .core.img2img import sample_calibrated
 
 __all__ = ["calibrate_noise", "freqprior_noise", "refine_noise", "sample_calibrated"]

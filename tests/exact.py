@@ -27,6 +27,41 @@ def drift(x, reference, cutoff=0.5):
     return low(x - reference, cutoff).square().flatten(1).mean(1)
 
 
+def shapes(latent, brightness, cutoff=0.5):
+    """The coarse pattern of a latent's brightness, at unit loudness, with no wrapping around."""
+    pattern = torch.einsum("bc...,c->b...", latent.float(), brightness / brightness.norm())
+    pattern = pattern / column(latent.flatten(1).float().square().mean(1).sqrt(), pattern)
+    height, width = pattern.shape[-2:]
+    pattern = torch.cat([pattern, pattern.flip(-1)], -1)
+    coarse = low(torch.cat([pattern, pattern.flip(-2)], -2), cutoff)[..., :height, :width]
+    return (coarse - coarse.mean((-2, -1), keepdim=True)).flatten(1)
+
+
+def blur(x, deviation):
+    reach = int(3 * deviation)
+    kernel = (-0.5 * (torch.arange(-reach, reach + 1) / deviation) ** 2).softmax(0)
+    planes = torch.nn.functional.pad(x.reshape(-1, 1, *x.shape[-2:]), (reach,) * 4, mode="reflect")
+    for shape in ((1, 1, 1, -1), (1, 1, -1, 1)):
+        planes = torch.nn.functional.conv2d(planes, kernel.view(shape))
+    return planes.view(x.shape)
+
+
+def detail(pictures):
+    """Each picture's energy above a blur of 1.5 px."""
+    return (pictures - blur(pictures, 1.5)).square().flatten(1).mean(1)
+
+
+def picture_drift(pictures, inputs):
+    """1000 times the mean squared difference after a blur of 6 px, as if the pixels were in 0..1."""
+    return 1000 * blur((pictures - inputs) / 2, 6).square().flatten(1).mean(1)
+
+
+def relit(pictures):
+    """Warmer, and lit from the right."""
+    light = torch.tensor([1.12, 1, 0.85]).view(3, 1, 1) * torch.linspace(0.8, 1.2, pictures.shape[-1])
+    return ((pictures + 1) * light + 0.04).clamp(0, 2) - 1
+
+
 def column(sigma, x):
     return torch.as_tensor(sigma).to(x.device, torch.float32).reshape(-1, *[1] * (x.ndim - 1))
 
@@ -41,6 +76,19 @@ def wiener(x, sigma):
     power = texture_power(*x.shape[-2:]).to(x.device)
     gain = power / (power + column(sigma, x) ** 2)
     return torch.fft.ifft2(torch.fft.fft2(x.float()) * gain).real.to(x.dtype)
+
+
+def steered(end, start, start_sigma):
+    """The Gaussian VE denoiser, with real latents' spectrum, whose deterministic run from `start` ends at `end`."""
+    power = (0.22 + 0.09 / (radius(*end.shape[-2:]) ** 2 + 0.002) ** 0.9).to(end.device)
+    passed = (power / (power + start_sigma**2)).sqrt()
+    mean = (torch.fft.fft2(end.float()) - passed * torch.fft.fft2(start.float())) / (1 - passed)
+
+    def denoiser(x, sigma):
+        gain = power / (power + column(sigma, x) ** 2)
+        return torch.fft.ifft2(mean + gain * (torch.fft.fft2(x.float()) - mean)).real.to(x.dtype)
+
+    return denoiser
 
 
 def guided_gaussian(scale, spread):

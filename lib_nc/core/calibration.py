@@ -8,16 +8,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from ..settings import CUTOFF, ITERATIONS, PAPER_CALIBRATION
-from .items import item_norm, per_item
-from .schedule import Schedule, working_dtype
-from .spectrum import low_pass
+from .items import per_item
+from .schedule import Schedule
+from .target import Target
 
 Denoiser = Callable[[Tensor, Tensor], Tensor]
 
@@ -25,28 +23,6 @@ Denoiser = Callable[[Tensor, Tensor], Tensor]
 def require_finite(x: Tensor, during: str) -> None:
     if not x.isfinite().all():
         raise FloatingPointError(f"The model returned NaN or infinity during {during}.")
-
-
-@dataclass(frozen=True)
-class Target:
-    """What has to be kept: the low band of `reference`, wherever `mask` lets the picture change."""
-
-    reference: Tensor
-    cutoff: float
-    mask: Tensor | None = None
-
-    @cached_property
-    def _exact_reference(self) -> Tensor:
-        return self.reference.to(working_dtype(self.reference))
-
-    def band(self, x: Tensor, taper: float = 0.0) -> Tensor:
-        if self.mask is None:
-            return low_pass(x, self.cutoff, taper)
-        # Masked twice: outside the mask an estimate means nothing, and nothing may move there.
-        return self.mask * low_pass(self.mask * x, self.cutoff, taper)
-
-    def residual(self, estimate: Tensor, taper: float = 0.0) -> Tensor:
-        return self.band(self._exact_reference - estimate, taper)
 
 
 class Iteration:
@@ -60,9 +36,9 @@ class Iteration:
         """Start from the model's `estimate` for the uncalibrated noise."""
         self.target = target
         self.estimate = estimate
-        self.residual = self.first_residual = target.residual(estimate)
+        self.residual = target.residual(estimate)
         self.offset = torch.zeros_like(self.residual)
-        self.mismatch = self.first_mismatch = item_norm(self.residual)
+        self.mismatch = target.norm(self.residual)
         self.stride = torch.ones_like(self.mismatch)
         self._worst = self.mismatch
 
@@ -74,7 +50,7 @@ class Iteration:
         offset = self.proposal()
         estimate = estimate_at(offset)
         residual = self.target.residual(estimate)
-        mismatch = item_norm(residual)
+        mismatch = self.target.norm(residual)
         better = mismatch <= self.mismatch
         self.offset = torch.where(better, offset, self.offset)
         self.estimate = torch.where(better, estimate, self.estimate)
@@ -113,7 +89,7 @@ def calibrate_noise(
     """Return noise for which the model's estimate at `sigma` has the low frequencies of `reference`.
 
     `denoiser(x, sigma)` returns x0, and is called `iterations` times with one sigma per batch item. `schedule` is
-    "VE", "VP" or "flow". `mask` is 1 where an inpainting job may change the picture.
+    "VE", "VP" or "flow". Only where `mask` is 1 is the noise calibrated; the mask protects nothing by itself.
     """
     iterations, kind = ITERATIONS.parse(iterations), Schedule.named(schedule)
     check_inputs(reference, noise, torch.as_tensor(sigma).flatten().tolist(), kind)

@@ -13,6 +13,8 @@ from .schedule import working_dtype
 
 BUTTERWORTH_ORDER = 4
 MASKS_KEPT = 8
+# A held band fades out over this share of its width: a hard edge, applied late, leaves ripples.
+TAPER = 0.2
 
 
 @lru_cache(maxsize=MASKS_KEPT)
@@ -68,14 +70,6 @@ def video_mask(
     return mask.to(device, dtype)
 
 
-@lru_cache(maxsize=MASKS_KEPT)
-def band_share(size: tuple[int, int], cutoff: float) -> float:
-    """The share of white noise's power that the low band holds: the filter's response to a single point."""
-    point = torch.zeros(size, dtype=torch.float32, device="cpu")
-    point[0, 0] = 1
-    return float(low_pass(point, cutoff)[0, 0])
-
-
 def _spectrum(x: Tensor) -> Tensor:
     device, dtype = fft_device(x.device), working_dtype(x)
     return torch.fft.rfft2(x if (device, dtype) == (x.device, x.dtype) else x.to(device).to(dtype))
@@ -88,20 +82,11 @@ def low_pass(x: Tensor, cutoff: float, taper: float = 0.0) -> Tensor:
     return torch.fft.irfft2(spectrum, s=size, norm="forward").to(x.device)
 
 
-def geometric_mean(x: Tensor, other: Tensor) -> Tensor:
-    """x, with its strength at each spatial frequency moved to the geometric mean of its own and the other's."""
-    spectrum = _spectrum(x)
-    gain = (_spectrum(other).abs() / spectrum.abs()).sqrt().nan_to_num(0, 0)
-    return torch.fft.irfft2(spectrum * gain, s=x.shape[-2:]).to(x.device)
-
-
-def band_edge(x: Tensor, cutoff: float) -> Tensor:
-    """The low band of x, weighted by about (radius / cutoff)².
-
-    A Laplacian gives that weight without seeing an edge where the FFT wraps around the borders.
-    """
-    x = x.to(working_dtype(x))
-    laplacian = torch.zeros_like(x)
+def soft_low_pass(x: Tensor, cutoff: float, tiling: bool = False) -> Tensor:
+    """The same with a soft edge. An FFT joins opposite borders, so unless x tiles, it is mirrored at them."""
+    if tiling:
+        return low_pass(x, cutoff, TAPER)
+    height, width = x.shape[-2:]
     for axis in (-2, -1):
-        laplacian += x.diff(2, axis, prepend=x.narrow(axis, 0, 1), append=x.narrow(axis, -1, 1))
-    return low_pass(laplacian, cutoff) / -((math.pi * cutoff) ** 2)
+        x = torch.cat([x, x.flip(axis)], axis)
+    return low_pass(x, cutoff, TAPER)[..., :height, :width]

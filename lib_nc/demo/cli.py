@@ -10,7 +10,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ..core.calibration import Denoiser
-from ..core.hold import sample_calibrated
+from ..core.img2img import sample_calibrated
 from ..core.solver import sample_partly
 from ..setting_types import Setting, SettingError, Values
 from ..settings import CUTOFF, HOLD, ITERATIONS
@@ -75,7 +75,9 @@ def compare(model: TrainedDenoiser, name: str, sharp: Image.Image, values: Value
 
         results["plain"] = sampler(counted, reference + sigmas[0] * noise, sigmas)
         method = {setting.key: values[setting.key] for setting in METHOD}
-        results["calibrated"] = sample_calibrated(sampler, counted, reference, noise, sigmas, **method)
+        results["calibrated"] = sample_calibrated(
+            sampler, counted, reference, noise, sigmas, decode=lambda x: x, **method
+        )
 
     full = measures.high_band_energy(pictures.to_tensor(sharp), cutoff).item()
     for label, x in results.items():

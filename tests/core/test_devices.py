@@ -7,6 +7,7 @@ from lib_nc import freqprior_noise, refine_noise, sample_calibrated
 from lib_nc.core import calibration, spectrum
 from lib_nc.core.hold import Correction
 from lib_nc.core.schedule import Schedule
+from lib_nc.core.target import choose_target
 from tests import exact
 
 SIGMAS = torch.tensor([3.0, 2.0, 1.0, 0.5, 0.2, 0.0])
@@ -53,7 +54,9 @@ def test_ffts_run_only_where_they_are_known_to_work(device, name, fft_on, monkey
 
 def held_run(device):
     x = torch.ones(2, 4, 16, 16, device=device)
-    correction = Correction(calibration.Target(x, 0.5), Schedule.VE, SIGMAS.tolist(), 1, 0.7)
+    correction = Correction(
+        choose_target(x, 0.5, 0.7, lambda: torch.ones(4) / 2), Schedule.VE, x, SIGMAS.tolist(), 1, 0.7
+    )
     return partial(correction.denoise, lambda y: y * 0.99, x)
 
 
@@ -63,21 +66,21 @@ def test_while_it_holds_the_only_value_read_back_is_the_check_for_nan(monkeypatc
     monkeypatch.setattr(spectrum, "fft_device", lambda device: device)
     monkeypatch.setattr(calibration, "require_finite", lambda *args: checks.append(args))
     step = held_run("meta")
-    assert all(step(sigma).is_meta for sigma in (3.0, 2.5, 2.0, 1.0))
+    assert all(step(sigma).is_meta for sigma in (3.0, 2.5, 2.0, 1.0, 0.5, 0.2, 0.01))
     assert len(checks) == 1
 
 
 def test_after_the_hold_no_fft_runs(monkeypatch):
     step = held_run("cpu")
-    for sigma in (3.0, 2.0, 1.0):
+    for sigma in (3.0, 2.0, 1.0, 0.5, 0.2):
         step(sigma)
     monkeypatch.delattr(torch.fft, "rfft2")
-    assert torch.equal(step(0.5), step(0.2))
+    assert torch.equal(step(0.1), step(0.05))
 
 
 @cuda
-def test_a_gpu_is_waited_for_once_in_each_call_and_thrice_in_a_run():
-    """For each call's level; and for the list of levels, the check for NaN, and what the guard found."""
+def test_a_gpu_is_waited_for_once_in_each_call_and_twice_in_a_run():
+    """For each call's level; and for the list of levels and the check for NaN."""
     reference, noise, sigmas = torch.zeros(2, 4, 16, 16).cuda(), exact.randn(2, 4, 16, 16).cuda(), SIGMAS.cuda()
     job = partial(sample_calibrated, EULER, lambda x, _: x / 10, reference, noise, sigmas)
     job()  # sends the masks over
@@ -87,7 +90,7 @@ def test_a_gpu_is_waited_for_once_in_each_call_and_thrice_in_a_run():
             job()
     finally:
         torch.cuda.set_sync_debug_mode("default")
-    assert len(waits) == 5 + 3
+    assert len(waits) == 5 + 2
 
 
 @cuda

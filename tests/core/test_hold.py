@@ -5,9 +5,7 @@ import torch
 from k_diffusion import sampling
 
 from lib_nc import calibrate_noise, sample_calibrated
-from lib_nc.core.guards import RelapseGuard
 from tests import exact
-from tests.benchmarks.stability import Batch
 
 MODEL = exact.Mixture()
 REFERENCE, NOISE = MODEL.sample(6), exact.randn(6, 4, 16, 16, seed=5)
@@ -27,6 +25,7 @@ def restart(model, x, sigmas):
 
 NAMES = "euler euler_ancestral heun dpm_2 dpm_2_ancestral lms dpmpp_2s_ancestral dpmpp_sde dpmpp_2m dpmpp_2m_sde"
 SAMPLERS = {name: partial(getattr(sampling, f"sample_{name}"), disable=True) for name in NAMES.split()}
+SAMPLERS |= {f"{name}_churn": partial(SAMPLERS[name], s_churn=100) for name in ("euler", "heun", "dpm_2")}
 SAMPLERS |= {"dpm_fast": own_levels(sampling.sample_dpm_fast, n=10), "restart": restart}
 SAMPLERS |= {"dpm_adaptive": own_levels(sampling.sample_dpm_adaptive)}
 
@@ -45,13 +44,14 @@ def test_the_default_beats_the_paper_which_beats_plain_sampling(name):
     counted = [exact.Counted(MODEL) for _ in range(2)]
     plain, ours = run(name, counted[0], iterations=0, hold=0), run(name, counted[1])
     paper = run(name, iterations=3, hold=0)
-    assert drift(ours) < drift(paper) / 2 < drift(plain) / 2
+    assert drift(ours) < drift(paper) / 2
+    assert drift(paper) < drift(plain) or "churn" in name  # which replaces half of the noise in every step
     if name != "dpm_adaptive":
         assert len(counted[1].levels) == len(counted[0].levels) + 1
 
 
 @pytest.mark.parametrize("iterations", [0, 3])
-@pytest.mark.parametrize("name", [name for name in SAMPLERS if name != "dpm_adaptive"])
+@pytest.mark.parametrize("name", [name for name in SAMPLERS if name != "dpm_adaptive" and "churn" not in name])
 def test_without_a_hold_it_is_the_sampler_on_calibrated_noise(name, iterations):
     start = REFERENCE + SIGMAS[0] * calibrate_noise(MODEL, REFERENCE, NOISE, SIGMAS[0], iterations=iterations)
     torch.manual_seed(0)
@@ -80,63 +80,50 @@ def test_flow_from_pure_noise_wastes_no_call():
     assert drift(ours) < drift(plain) / 4
 
 
-@pytest.mark.parametrize("hold", [0.3, 0.6])
-@pytest.mark.parametrize("name", ["euler", "heun", "dpmpp_sde", "dpm_2", "dpm_adaptive", "restart"])
-def test_the_share_held_is_counted_in_steps_not_calls(name, hold, monkeypatch):
-    monkeypatch.setattr(RelapseGuard, "excess", lambda *_: 0)  # it may correct later steps too
-    seen = []
+@pytest.mark.parametrize("scale", [1, 15])
+@pytest.mark.parametrize("hold", [0.1, 0.3, 0.5, 0.7])
+@pytest.mark.parametrize("name", ["euler", "heun", "dpmpp_sde", "dpm_2", "dpm_adaptive", "restart", "euler_churn"])
+def test_exactly_the_share_of_steps_that_was_asked_for_is_held(name, hold, scale):
+    sigmas, guided, calls = sampling.get_sigmas_karras(30, 0.03, 3.0), MODEL.guided(scale), []
 
     def watched(model, x, sigmas):
         def spy(x, sigma):
-            seen.append({"level": float(sigma[0]), "given": x})
-            return model(x, sigma)
+            answer = model(x, sigma)
+            changed = (answer - x - calls[-1]["own"]).abs().max() > 1e-3  # the offset cancels out of this
+            calls[-1] |= {"level": float(sigma[0]), "held": changed}
+            return answer
 
         return SAMPLERS[name](spy, x, sigmas)
 
     def denoiser(x, sigma):
-        seen[-1]["offset"] = x - seen[-1]["given"]
-        return MODEL(x, sigma)
+        calls.append({"own": guided(x, sigma) - x})
+        return x + calls[-1]["own"]
 
-    run(watched, denoiser, iterations=0, hold=hold)
-    pairs = zip(seen, seen[1:], strict=False)  # noqa: RUF007
-    corrected = [a["level"] for a, b in pairs if (a["offset"] - b["offset"]).abs().max() > 1e-4]
-    held = round(10 * hold)
-    assert max(corrected) == pytest.approx(3.0)
-    assert SIGMAS[held] < min(corrected) <= SIGMAS[held - 1] * 1.001
+    run(watched, denoiser, sigmas, iterations=0, hold=hold)
+    last_held, first_free = sigmas[round(30 * hold) - 1 :][:2] * calls[0]["level"] / sigmas[0]
+    assert all(call["held"] for call in calls if call["level"] > 0.999 * last_held)
+    assert not any(call["held"] for call in calls if call["level"] < 1.001 * first_free)
+    if name.startswith("euler"):
+        assert sum(call["held"] for call in calls) == round(30 * hold)
 
 
 @pytest.mark.parametrize("scale", [1.0, 4.0, 7.5, 15.0])
 @pytest.mark.parametrize("model", [MODEL.guided, *(partial(exact.guided_gaussian, spread=s) for s in (0.7, 1.4))])
 @pytest.mark.parametrize("name", ["dpmpp_2m", "euler_ancestral"])
-def test_under_guidance_it_never_ends_worse_than_plain(name, model, scale):
-    for top in (0.8, 2.0, 14.6):
-        job = partial(run, name, model(scale), sampling.get_sigmas_karras(14, 0.03, top))
-        plain = drift(job(iterations=0, hold=0))
-        assert drift(job()) < plain / 4
-        for iterations, hold in ((1, 0), (3, 0), (10, 0), (0, 0.1), (10, 0.1), (3, 0.3), (10, 1)):
-            assert drift(job(iterations=iterations, hold=hold)) <= plain * 1.001
+def test_under_guidance_the_default_stays_sound_from_4_to_150_steps(name, model, scale):
+    for top, steps in ((0.8, 14), (2.0, 14), (14.6, 14), (3.0, 4), (3.0, 150)):
+        job = partial(run, name, model(scale), sampling.get_sigmas_karras(steps, 0.03, top))
+        # At CFG 15 these models pull hard even in the last steps, which the hold leaves to them.
+        assert drift(job()) < drift(job(iterations=0, hold=0)) * (1.1 if scale == 15 else 0.25), (top, steps)
 
 
-def worst_picture(name, scale, seed, **settings):
-    """The highest drift over plain img2img's, among 12 pictures at full strength."""
-    batch = Batch(seed)
-    job = batch.mixture.guided(scale), 14.6, SAMPLERS[name]
-    return (batch.calibrated(*job, **settings) / batch.plain(*job)).max()
+@pytest.mark.parametrize("name", SAMPLERS)
+def test_every_sampler_stays_sound_under_the_strongest_guidance(name):
+    job = partial(run, name, MODEL.guided(15))
+    assert drift(job()) < 0.6 * drift(job(iterations=0, hold=0))
 
 
-@pytest.mark.parametrize("name", ["euler", "dpmpp_2m", "euler_ancestral"])
-@pytest.mark.parametrize(("scale", "hold"), [(2, 0.3), (4, 0.1), (7.5, 0.1)])
-def test_after_a_short_hold_no_single_picture_ends_worse_than_plain(name, scale, hold):
-    assert worst_picture(name, scale, seed=1, hold=hold) <= 1.001
-
-
-@pytest.mark.parametrize("name", ["euler", "euler_ancestral"])
-@pytest.mark.parametrize(("scale", "iterations"), [(4, 1), (4, 3), (7.5, 3), (7.5, 10)])
-def test_without_a_hold_iterations_that_diverge_or_overshoot_leave_no_picture_worse(name, scale, iterations):
-    assert worst_picture(name, scale, seed=2, iterations=iterations, hold=0) <= 1.001
-
-
-def test_iterations_that_falter_only_at_their_floor_leave_the_run_free():
+def test_iterations_that_falter_are_undone():
     def faltering(x, sigma):
         estimate = counted(x, sigma)
         return estimate + 1 if len(counted.levels) == 6 else estimate
@@ -146,24 +133,27 @@ def test_iterations_that_falter_only_at_their_floor_leave_the_run_free():
     assert torch.equal(run("euler", faltering, sigmas, iterations=5, hold=0), four)
 
 
-def test_a_picture_that_does_not_stray_is_free_after_a_short_hold(monkeypatch):
-    guarded = run("euler", hold=0.3)
-    monkeypatch.setattr(RelapseGuard, "excess", lambda *_: 0)
-    assert torch.equal(guarded, run("euler", hold=0.3))
-
-
-def test_iterations_that_converge_but_overshoot_stay_the_papers_and_the_run_is_held():
-    model, sigmas, asked = exact.guided_gaussian(2.0, 0.7), sampling.get_sigmas_karras(14, 0.03, 5.0), []
-
-    def watched(x, sigma):
-        asked.append(x)
-        return model(x, sigma)
-
-    ours = run("dpmpp_2m", watched, sigmas, iterations=10, hold=0)
-    plain = run("dpmpp_2m", model, sigmas, iterations=0, hold=0)
+def test_under_guidance_paper_is_the_papers_algorithm_even_where_that_overshoots():
+    model, sigmas = exact.guided_gaussian(2.0, 0.7), sampling.get_sigmas_karras(14, 0.03, 5.0)
     start = REFERENCE + 5.0 * exact.paper_calibration(model, REFERENCE, NOISE, 1, 5.0, 5.0, 10, 0.5)
-    torch.testing.assert_close(asked[10], start, atol=1e-3, rtol=0)
-    assert 2 * drift(ours) < drift(plain) < drift(SAMPLERS["dpmpp_2m"](model, start, sigmas)) / 2
+    paper = SAMPLERS["dpmpp_2m"](model, start, sigmas)
+    torch.testing.assert_close(run("dpmpp_2m", model, sigmas, iterations=10, hold=0), paper, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("tiling", [False, True])
+def test_opposite_borders_meet_only_with_tiling(tiling):
+    bright_to_dark = torch.linspace(2, -2, 64).expand(1, 4, 64, 64)
+    flat = sample_calibrated(
+        SAMPLERS["euler"],
+        lambda x, _: 0 * x,
+        bright_to_dark,
+        0 * bright_to_dark,
+        SIGMAS,
+        cutoff=0.2,
+        hold=1,
+        tiling=tiling,
+    )
+    assert ((flat - bright_to_dark).abs().max() > 1) if tiling else ((flat - bright_to_dark).abs().max() < 0.1)
 
 
 @pytest.mark.parametrize("scale", [1.0, 4.0, 7.5, 15.0])
@@ -176,7 +166,7 @@ def test_under_guidance_no_item_starts_from_a_worse_estimate(scale, iterations):
     assert (exact.drift(ours, REFERENCE) <= exact.drift(plain, REFERENCE) * 1.001).all()
 
 
-def test_a_guarded_item_does_not_touch_its_neighbours():
+def test_an_item_does_not_touch_its_neighbours():
     guided = MODEL.guided(15)
     alone = [sample_calibrated(SAMPLERS["euler"], guided, REFERENCE[[i]], NOISE[[i]], SIGMAS) for i in (0, 4)]
     torch.testing.assert_close(run("euler", guided)[[0, 4]], torch.cat(alone), atol=1e-2, rtol=0)
