@@ -68,10 +68,15 @@ class PromptedClips(PromptedCrops):
         return (super().corners(count, places)[..., None] + pan).round().clamp(0, places - 1).long().flatten(1)
 
 
+def all_crops():
+    """[photos, colours, top, left, height, width]"""
+    photos = (pictures.load(data.shipped("skimage", f"data/{name}")[0]).resize((48, 48)) for name in PHOTOS)
+    return (SCALE * pictures.to_tensor(*photos)).unfold(2, SIDE, 1).unfold(3, SIDE, 1)
+
+
 def train(kind, seed=0):
     torch.manual_seed(seed)
-    photos = (pictures.load(data.shipped("skimage", f"data/{name}")[0]).resize((48, 48)) for name in PHOTOS)
-    crops = (SCALE * pictures.to_tensor(*photos)).unfold(2, SIDE, 1).unfold(3, SIDE, 1)
+    crops = all_crops()
     model, clips = kind(), BATCH // kind.frames
     optimizer = torch.optim.Adam(model.parameters())
     rate = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, total_steps=STEPS)
