@@ -11,26 +11,28 @@ ITERATIONS = Setting(
     "iterations",
     "Iterations",
     1,
-    "Corrections before sampling starts, one model call each. More adds contrast. (N in the paper)",
+    "Corrections before sampling starts. Each takes as long as a step.",
     maximum=10,
+    advanced=True,
 )
 CUTOFF = Setting(
     "cutoff",
     "Cutoff",
     0.5,
-    "How much of the input stays. Low keeps only layout and colours; high keeps small shapes too. (ν in the paper)",
+    "How much of the input stays. Low keeps only layout and colours; high keeps small shapes too.",
 )
 HOLD = Setting(
     "hold",
     "Hold",
     0.7,
-    "The share of the steps that go on correcting, at no cost. Higher stays closer to the input. (0 in the paper)",
+    "For how much of the run the input is held. Higher stays closer to it, and takes no longer.",
+    advanced=True,
 )
 PREVIEW = Setting(
     "preview",
     "Show what the cutoff keeps",
     False,
-    "Adds a picture to the gallery: the part of the input that stays.",
+    "This much of the input stays. Everything finer is left to the model.",
 )
 
 PAPER_CALIBRATION: Values = {"iterations": 3, "cutoff": 0.5, "hold": 0.0}
@@ -57,14 +59,14 @@ COS_THETA = Setting(
     "cos_theta",
     "Draft weight",
     0.8,
-    "How much of the draft enters the noise. 0 is plain noise. (cos θ in the paper)",
+    "How much of the draft enters the noise. 0 is plain noise.",
     advanced=True,
 )
 MIDDLE_TIMESTEP = Setting(
     "middle_timestep",
     "Middle timestep",
     321,
-    "Where a draft stops. Lower gives a more finished draft. (t in the paper)",
+    "Where a draft stops. Lower gives a more finished draft.",
     minimum=1,
     maximum=900,
     advanced=True,
@@ -81,7 +83,7 @@ SPATIAL_STOP = Setting(
     "spatial_stop",
     "Spatial stop frequency",
     0.25,
-    "Higher takes smaller shapes from the draft. (d_s)",
+    "Higher takes smaller shapes from the draft.",
     minimum=0.01,
     advanced=True,
 )
@@ -89,7 +91,7 @@ TEMPORAL_STOP = Setting(
     "temporal_stop",
     "Temporal stop frequency",
     0.25,
-    "Higher takes faster motion from the draft. (d_t)",
+    "Higher takes faster motion from the draft.",
     minimum=0.01,
     advanced=True,
 )
@@ -97,7 +99,7 @@ SEARCH_STEPS = Setting(
     "search_steps",
     "Search steps",
     4,
-    "Model calls per draft, on average. More makes the draft more exact. (16 in the paper)",
+    "Steps for each draft. More makes the draft more exact.",
     minimum=1,
     maximum=100,
     advanced=True,
@@ -106,7 +108,7 @@ SOLVER = Setting(
     "solver",
     "Search solver",
     "Fast",
-    "Fast needs about a quarter of the steps. (DDIM in the paper)",
+    "Fast needs about a quarter of the steps.",
     choices=("Fast", "DDIM"),
     advanced=True,
 )

@@ -2,71 +2,72 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import torch
+from modules import sd_vae_approx
 from torch import Tensor
 
-from ..core.calibration import Target
+from ..core.colours import colour_window, restore_colours
 from ..core.hold import Correction
-from ..core.proxy import ModelProxy
-from ..core.schedule import ROUNDING, read_level
+from ..core.target import brightness_axis, choose_target
+from ..setting_types import SettingError
 from ..settings import CALIBRATION, CUTOFF, HOLD, ITERATIONS, PREVIEW
-from . import animatediff, mixing, preview
-from .job import Job, StandDown, count_calls
+from . import animatediff, held_model, hook, mixing, preview, source
+from .job import CUT_SHORT, Job, StandDown, selected_script
 from .progress import Progress
 from .sampling import SamplerCall
 from .script import FeatureScript
 
 MASKED_CONTENT_ORIGINAL = 1
 NO_STEPS = "there are no steps to run. Raise the denoising strength or the steps"
+OUTPAINTING = "outpainting makes a new area, where there is no picture to keep"
+UNFIT_SCRIPTS = {
+    "Outpainting mk2": OUTPAINTING,
+    "Poor man's outpainting": OUTPAINTING,
+    "img2img alternative test": 'the script "img2img alternative test" makes the noise itself',
+}
+HELD = f"kept the input's shapes and colours. For more change, lower {CUTOFF.label}; for less, raise it"
+NOT_HELD = f"calibrated only the starting noise. To keep shapes and colours better, raise {HOLD.label}"
 
 
 def _is_img2img(p: Any) -> bool:
     return hasattr(p, "init_images")
 
 
-def _without_offset(function: Any, offset: Tensor, args: dict[str, Any]) -> Tensor:
-    return function({**args, "uncond_denoised": args["uncond_denoised"] - offset})
+def _brightness(reference: Tensor) -> Tensor:
+    """The host has a rough decoder for each of its models, which needs no weights and no GPU."""
+    return brightness_axis(sd_vae_approx.cheap_approximation, torch.empty(1, reference.shape[1], 1, 1, device="cpu"))
 
 
-def _denoise(call: SamplerCall, correction: Correction, x: Tensor, level: Tensor, **arguments: Any) -> Tensor:
-    """Answer one call of the host's sampler, in the units that it expects."""
-    sigma = call.sigma(read_level(level))
-
-    def model(y: Tensor) -> Tensor:
-        # A refiner that took over at an earlier call has brought its own prompts.
-        current = arguments | {key: call.options["extra_args"][key] for key in ("cond", "uncond") if key in arguments}
-        if listeners := current.get("model_options", {}).get("sampler_post_cfg_function"):
-            # CFG++ samplers take the unconditional estimate from here, and have to see it without the offset too.
-            a, _ = correction.schedule.weights(sigma)
-            offset = (y - x) / max(a, ROUNDING)
-            shifted = [partial(_without_offset, listener, offset) for listener in listeners]
-            current["model_options"] = current["model_options"] | {"sampler_post_cfg_function": shifted}
-        return call.to_estimate(call.model(y, level, **current), y, sigma)
-
-    return call.to_output(correction.denoise(model, x, sigma), x, sigma)
+def _check_input(call: SamplerCall) -> None:
+    if len(call.sigmas) < 2:
+        raise StandDown(NO_STEPS)
+    if call.latent.shape[-2:].numel() == 1:
+        raise StandDown("the picture is too small to have shapes. Raise the width and height")
+    if call.latent[..., :1, :1].eq(call.latent).all():
+        raise StandDown("this model starts from a blank, as image-to-video does, so there is no picture to keep")
+    if call.model.nmask is not None and not call.model.nmask.any():
+        raise StandDown("the mask is empty, so nothing is repainted")
 
 
-def _summary(correction: Correction) -> str:
-    before, after = (float(x.square().sum()) for x in (correction.first_residual, correction.residual))
-    change = 1 - after / before if before else 0.0
-    summary = (
-        f"{correction.schedule.value} schedule, {count_calls(correction.iterations)}, "
-        f"mismatch {'down' if change >= 0 else 'up'} {abs(change):.0%}."
-    )
-    if correction.stalled.any():
-        summary += " The iterations diverged, so the picture was held instead. Raise Hold."
-    if (correction.overshot & ~correction.stalled).any():
-        remedy = "Lower Iterations" if correction.iterations > 1 else "Raise Hold"
-        summary += f" The iterations overshot, so the picture was held from there on. {remedy}."
-    if correction.relapse_guard and correction.relapse_guard.strayed.any():
-        summary += " The picture strayed after the hold, so it was pulled part of the way back. Raise Hold."
-    if not correction.forced.any():
-        return summary
-    remedy = "the hold went on to the end" if correction.held_steps else "the iterations were left out. Raise Hold"
-    cause = "a high CFG scale or an unusual input does that"
-    return f"{summary} The model pulled hard against the input ({cause}), so {remedy}."
+@torch.inference_mode()  # the Forges decode in it, and only it may change what was made there
+def _finish(job: Job, reference: Tensor, held: bool, region: Tensor | None, pictures: Tensor) -> None:
+    """Put the input's colours back into the host's pictures, which are in 0..1."""
+    p, cutoff = job.p, job.values[CUTOFF.key]
+    # Under a script or AnimateDiff, the preview would be taken for a tile, a cell or a frame.
+    wants_preview = job.values[PREVIEW.key] and p.is_api and not (selected_script(p) or animatediff.settings(p))
+    if not held and not wants_preview:
+        return
+    originals, scale = source.pictures(p, reference), pictures.shape[-1] / reference.shape[-1]
+    if wants_preview:
+        p._noise_calibration_preview = preview.draw(originals, pictures.shape[-2:], cutoff / scale, p.tiling)
+    if held:
+        window = colour_window(scale, cutoff, job.values[HOLD.key])
+        for picture, original in zip(pictures.split(1), originals.split(1), strict=True):
+            picture.copy_(restore_colours(2 * picture - 1, original, window, p.tiling, region).add_(1).div_(2))
 
 
 class CalibrationScript(FeatureScript):
@@ -78,18 +79,40 @@ class CalibrationScript(FeatureScript):
             return "Lets a high denoising strength add detail without changing the picture."
         return "Lets Hires. fix use a high denoising strength without changing the first pass's picture."
 
+    def _is_on(self, p: Any, args: tuple[Any, ...]) -> bool:
+        with suppress(SettingError):  # `process` refuses the job
+            return self._read(p, args) is not None
+        return False
+
+    def setup(self, p: Any, *args: Any) -> None:
+        super().setup(p, *args)
+        if _is_img2img(p) and self._is_on(p, args):
+            hook.once(p.scripts, "before_process", animatediff.start_with_whole_clip)
+
+    def process(self, p: Any, *args: Any) -> None:
+        if _is_img2img(p) and self._is_on(p, args):
+            source.watch_img2img(p)
+        super().process(p, *args)
+
+    def process_batch(self, p: Any, *args: Any, **kwargs: Any) -> None:
+        super().process_batch(p, *args, **kwargs)
+        if not _is_img2img(p) and (job := self.job(p)) and job.outcome is None:
+            source.watch_hires_pass(p)
+
     def check(self, p: Any) -> None:
         if not _is_img2img(p):
             if not p.enable_hr:
                 raise StandDown("Hires. fix is off, and in txt2img only its pass has a picture to keep")
+        elif reason := UNFIT_SCRIPTS.get(selected_script(p)):
+            raise StandDown(reason)
         elif getattr(p, "_ad_skip_img2img", False):
             raise StandDown("ADetailer is set to skip img2img")
         elif p.mask is not None and p.inpainting_fill != MASKED_CONTENT_ORIGINAL:
             raise StandDown('masked content is not "original", so there is nothing under the mask to keep')
         elif animatediff.uses_freeinit(p):
             raise StandDown("AnimateDiff's FreeInit is on, and makes the noise itself")
-        elif (video := animatediff.settings(p)) and not video.is_i2i_batch:
-            remedy = "For vid2vid, use the Batch tab, with ControlNet installed"
+        elif (video := animatediff.settings(p)) and not video["is_i2i_batch"]:
+            remedy = 'For a clip, use Batch → "From directory", with ControlNet installed'
             raise StandDown(f"AnimateDiff mixes noise into a single picture. {remedy}")
         if p.denoising_strength == 0:
             raise StandDown(NO_STEPS)
@@ -98,27 +121,34 @@ class CalibrationScript(FeatureScript):
         return "sample_img2img" if _is_img2img(p) or p.is_hr_pass else None
 
     def sample(self, job: Job, call: SamplerCall) -> Tensor:
-        if len(call.sigmas) < 2:
-            raise StandDown(NO_STEPS)
+        _check_input(call)
         schedule, reference = mixing.img2img_schedule(call), call.latent.to(call.x.device)
-        if reference[..., :1, :1].eq(reference).all():
-            raise StandDown("the input latent is blank, as it is in image-to-video")
-        target = Target(reference, job.values[CUTOFF.key], call.model.nmask)
-        correction = Correction(target, schedule, call.sigmas, job.values[ITERATIONS.key], job.values[HOLD.key])
+        iterations, cutoff, hold = (job.values[setting.key] for setting in (ITERATIONS, CUTOFF, HOLD))
+        mask, region = call.model.nmask, source.without_fill(call.p, reference)
+        if region is not None:
+            mask = region if mask is None else mask * region
+        clip = bool(animatediff.settings(call.p))
+        target = choose_target(reference, cutoff, hold, partial(_brightness, reference), mask, call.p.tiling, clip)
+        correction = Correction(target, schedule, call.noise.to(call.x.device), call.sigmas, iterations, hold)
         if correction.idle:
-            raise StandDown("these settings leave nothing to correct. Raise Cutoff, Iterations or Hold")
+            raise StandDown(f"nothing is kept at these settings. Raise {HOLD.label if cutoff else CUTOFF.label}")
 
+        correction.extra_call = Progress(call, self.title(), correction.iterations).extra_call
         try:
-            with Progress(call, self.title(), correction.iterations) as progress:
-                correction.extra_call = progress.extra_call
-                return correction.finish(call.run(ModelProxy(call.model, partial(_denoise, call, correction))))
+            result = held_model.sample(call, correction)
         finally:
-            if correction.offset is not None:  # also after an Interrupt, whose picture is a calibrated one
-                job.ran(_summary(correction), schedule=schedule.value)
-                if job.values[PREVIEW.key]:
-                    preview.prepare(job, reference)
+            if correction.offset is not None:  # an Interrupt's picture is a calibrated one
+                job.ran(CUT_SHORT, schedule=schedule.value)
+        job.ran(HELD if correction.held_steps else NOT_HELD, schedule=schedule.value)
+        job.finish = partial(_finish, job, reference, bool(correction.held_steps), region)
+        return result
+
+    def postprocess_batch(self, p: Any, *args: Any, **kwargs: Any) -> None:
+        if (job := self.job(p)) and job.finish:
+            finish, job.finish = job.finish, None
+            finish(kwargs["images"])
+        super().postprocess_batch(p, *args, **kwargs)
 
     def postprocess(self, p: Any, processed: Any, *args: Any) -> None:
         super().postprocess(p, processed, *args)
-        if job := self.job(p):
-            preview.add_to_gallery(job, processed)
+        preview.hand_over(p, processed)

@@ -13,7 +13,7 @@ from ..core.freqprior import freqprior_noise
 from ..core.schedule import Schedule, read_level, step_at
 from ..settings import COS_THETA, FREQPRIOR, MIDDLE_TIMESTEP, PASSES, SEARCH_STEPS
 from . import animatediff, mixing
-from .job import Job, StandDown, count_calls
+from .job import CUT_SHORT, Job, StandDown
 from .progress import Progress
 from .sampling import SamplerCall
 from .script import FeatureScript
@@ -43,12 +43,14 @@ class FreqPriorScript(FeatureScript):
     txt2img_only = True
 
     def introduction(self, is_img2img: bool) -> str:
-        text = "Starts AnimateDiff from noise that already holds the rough layout and motion of a quick draft."
-        return text if animatediff.is_loaded() else f"{text}\n\n**{animatediff.MISSING}.**"
+        return "Starts AnimateDiff from noise that already holds the rough layout and motion of a quick draft."
+
+    def missing(self) -> str:
+        return "" if animatediff.is_loaded() else animatediff.MISSING
 
     def check(self, p: Any) -> None:
-        if not animatediff.is_loaded():
-            raise StandDown(animatediff.MISSING)
+        if missing := self.missing():
+            raise StandDown(missing)
         if not animatediff.settings(p):
             raise StandDown("AnimateDiff is off")
         if animatediff.uses_freeinit(p):
@@ -65,23 +67,26 @@ class FreqPriorScript(FeatureScript):
             raise StandDown(f"{COS_THETA.label} is 0, which is plain noise")
         top, table = call.sigmas[0], call.model_sigmas
         if top > PURE_NOISE_SIGMA or mixing.model_is_flow():
-            raise StandDown("this schedule starts from pure noise (zero terminal SNR or flow) and keeps no signal")
+            raise StandDown("this model or schedule starts from pure noise, so nothing of a draft would get through")
         middle = float(table[round(values.pop(MIDDLE_TIMESTEP.key) / LAST_TIMESTEP * (len(table) - 1))])
         if middle >= top:
-            raise StandDown("sampling starts below the middle timestep. Lower it, or raise the steps")
+            raise StandDown(f"{MIDDLE_TIMESTEP.label} is above where sampling starts. Lower it, or raise the steps")
         scale, calls = mixing.txt2img_scale(call), values[PASSES.key] * values[SEARCH_STEPS.key]
 
         # An Interrupt returns this. From the first call on it is the draft; until then it must not be the noise.
         call.sampler.last_latent = torch.zeros_like(call.x)
-        with Progress(call, self.title(), calls) as progress:
-            refiner, call.p.refiner_checkpoint_info = call.p.refiner_checkpoint_info, None  # it would not switch back
-            try:
-                denoiser, generator = partial(_denoise, call, progress), _generator(call.p.seeds[0])
-                prior = freqprior_noise(
-                    denoiser, call.noise, top, middle, generator=generator, model_sigmas=table, **values
-                )
-            finally:
-                call.p.refiner_checkpoint_info = refiner
-            schedule = (Schedule.VP if call.by_timestep else Schedule.VE).value
-            job.ran(f"{schedule} schedule, {count_calls(calls)} over {len(prior)} frames.", schedule=schedule)
-            return call.run(x=(scale * prior).to(call.x.dtype))
+        job.unfinished("it was stopped during its draft. What you see is that rough draft, not a finished video")
+        refiner, call.p.refiner_checkpoint_info = call.p.refiner_checkpoint_info, None  # it would not switch back
+        try:
+            denoiser = partial(_denoise, call, Progress(call, self.title(), calls))
+            generator = _generator(call.p.seeds[0])
+            prior = freqprior_noise(
+                denoiser, call.noise, top, middle, generator=generator, model_sigmas=table, **values
+            )
+        finally:
+            call.p.refiner_checkpoint_info = refiner
+        schedule = (Schedule.VP if call.by_timestep else Schedule.VE).value
+        job.ran(CUT_SHORT, schedule=schedule)
+        result = call.run(x=(scale * prior).to(call.x.dtype))
+        job.ran("started the video from a draft of its layout and motion", schedule=schedule)
+        return result

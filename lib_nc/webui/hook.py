@@ -1,9 +1,10 @@
-"""The one place where we step into the host: the call of its sampler function."""
+"""How we step into the host: by standing in for one method of one object, for one call."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from torch import Tensor
@@ -21,15 +22,33 @@ def _replace(owner: Any, name: str, replacement: Callable[..., Any]) -> Callable
     return lambda: delattr(owner, name) if before is _ABSENT else setattr(owner, name, before)
 
 
+def once(owner: Any, name: str, around: Callable[..., Any]) -> None:
+    """Have the next call of an instance's method go to `around(method, ...)`, and then leave no trace."""
+    original = getattr(owner, name)
+
+    def replacement(*args: Any, **kwargs: Any) -> Any:
+        undo()
+        return around(original, *args, **kwargs)
+
+    undo = _replace(owner, name, replacement)
+
+
+@contextmanager
+def replaced(owner: Any, name: str, replacement: Callable[..., Any]) -> Iterator[None]:
+    undo = _replace(owner, name, replacement)
+    try:
+        yield
+    finally:
+        undo()
+
+
 def intercept(sampler: Any, method: str, run: Callable[[SamplerCall], Tensor]) -> None:
-    """Have `run` stand in for the sampler function during the next call of `method`, and then leave no trace.
+    """Have `run` stand in for the sampler function during the next call of `method`.
 
     `method` has the latent and the noise. The function that it calls has the guided denoiser, ready to use.
     """
-    original = getattr(sampler, method)
 
-    def once(p: Any, *args: Any, **kwargs: Any) -> Tensor:
-        undo_method()
+    def around(original: Callable[..., Tensor], p: Any, *args: Any, **kwargs: Any) -> Tensor:
         given = dict(zip(("x", "noise"), args, strict=False)) | kwargs
         latent, noise = (given["x"], given["noise"]) if method == "sample_img2img" else (None, given["x"])
         func = sampler.func
@@ -38,13 +57,10 @@ def intercept(sampler: Any, method: str, run: Callable[[SamplerCall], Tensor]) -
         def stand_in(model: Any, x: Tensor, **options: Any) -> Tensor:
             return run(SamplerCall(p, sampler, func, model, x, options, latent, noise))
 
-        undo_func = _replace(sampler, "func", stand_in)
-        try:
+        with replaced(sampler, "func", stand_in):
             return original(p, *args, **kwargs)
-        finally:
-            undo_func()
 
-    undo_method = _replace(sampler, method, once)
+    once(sampler, method, around)
 
 
 def with_private_levels(model: Any) -> ModelProxy:
@@ -57,7 +73,6 @@ def refuse(p: Any, error: Exception) -> None:
     vars(error).update(status_code=422, detail=str(error))  # the API's answer
 
     def fail(*_args: Any, **_kwargs: Any) -> None:
-        undo()
         raise error
 
-    undo = _replace(p, "init", fail)
+    once(p, "init", fail)

@@ -19,7 +19,7 @@ def write(values: Values) -> str:
 
 @dataclass(frozen=True)
 class Pasted:
-    """Reads one setting from pasted parameters. Equal for both tabs, which is how "Send to" pairs controls."""
+    """Reads one setting from pasted parameters."""
 
     title: str
     setting: Setting

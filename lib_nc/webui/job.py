@@ -1,18 +1,33 @@
-"""One feature's part in one batch: its settings, and what the user is told about it."""
+"""One feature's part in one batch: its settings, its infotext and how it went."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from modules import shared
 from torch import Tensor
 
 from ..setting_types import Feature, Values
 from . import infotext
+from .report import Outcome
+
+CUT_SHORT = "was stopped early, so the result is unfinished"
 
 
 class StandDown(Exception):
     """The job has to run plain. The message tells the user why."""
+
+
+def selected_script(p: Any) -> str:
+    """The title of what is chosen under "Script", if anything."""
+    index = p.script_args[0]
+    return p.scripts.selectable_scripts[index - 1].title() if index else ""
+
+
+def stopped() -> bool:
+    return shared.state.interrupted or shared.state.skipped
 
 
 @dataclass
@@ -20,36 +35,34 @@ class Job:
     feature: Feature
     values: Values
     p: Any
-    status: str | None = None
-    """What happened, once the sampler has run or we have stood down."""
+    outcome: Outcome | None = None
     sampler: Any = None
     """The sampler that we have stepped into."""
-    kept: Tensor | None = None
-    """The latent that the preview shows."""
+    finish: Callable[[Tensor], None] | None = None
+    """What is left to do to the decoded pictures."""
+
+    @property
+    def _unfinished_key(self) -> str:
+        return f"{self.feature.title} stopped"
 
     def write_infotext(self, **facts: str) -> None:
+        self.drop_infotext()
         self.p.extra_generation_params[self.feature.title] = infotext.write({**self.values, **facts})
 
     def drop_infotext(self) -> None:
-        self.p.extra_generation_params.pop(self.feature.title, None)
+        for key in (self.feature.title, self._unfinished_key):
+            self.p.extra_generation_params.pop(key, None)
 
     def ran(self, summary: str, **facts: str) -> None:
         self.write_infotext(**facts)
-        self.status = summary
-        prefix = f"{self.feature.title}: "
-        # A job of many batches, tiles or cells shows the latest line, not one for each.
-        for line in [line for line in self.p.comments if line.startswith(prefix)]:
-            del self.p.comments[line]
-        self.p.comment(prefix + summary)
+        self.outcome = Outcome(True, summary)
 
-    def stand_down(self, reason: object) -> None:
+    def stand_down(self, reason: object) -> Outcome:
         self.drop_infotext()
-        self.status = f"did not run: {reason}."
-        line = f"{self.feature.title} {self.status}"
-        if line not in self.p.comments:
-            print(line)
-        self.p.comment(line)
+        self.outcome = Outcome(False, str(reason))
+        return self.outcome
 
-
-def count_calls(count: int) -> str:
-    return f"{count} extra model call{'' if count == 1 else 's'}"
+    def unfinished(self, reason: str) -> None:
+        """Until `ran` is called, an Interrupt saves work of ours. The file has to say so too."""
+        self.stand_down(reason)
+        self.p.extra_generation_params[self._unfinished_key] = "only a draft"

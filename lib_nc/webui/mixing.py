@@ -12,7 +12,7 @@ from .sampling import SamplerCall
 
 # Relative error. Wide enough for bfloat16, and far below what another schedule or another noise gives.
 TOLERANCE = 0.01
-FOREIGN_START = "the starting latent is not the one that we expect, so another extension or this WebUI mixes its own"
+FOREIGN_START = "another extension, or this WebUI, makes the starting noise in its own way"
 
 
 def model_is_flow() -> bool:
@@ -34,11 +34,11 @@ def img2img_schedule(call: SamplerCall) -> Schedule:
         raise StandDown(FOREIGN_START)
     # Forge Neo's PiD takes its picture as a condition, and passes a copy of the noise for the latent.
     if cosine_similarity(call.latent.to(call.noise).float().flatten(), call.noise.float().flatten(), 0) > 1 - TOLERANCE:
-        raise StandDown("this model starts from only noise, so there is no input latent to keep")
+        raise StandDown("this model starts from only noise, so there is no picture to keep")
     if not call.by_timestep:
         schedule, sigma = Schedule.FLOW if model_is_flow() else Schedule.VE, call.sigmas[0]
     elif model_is_flow():
-        raise StandDown("this sampler does not follow a flow model's schedule. Choose one that does, such as Euler")
+        raise StandDown("this sampler does not suit this model. Choose another, such as Euler")
     else:  # the host adds the noise of the timestep above the first one that it denoises
         timesteps = call.options["timesteps"]
         schedule, sigma = Schedule.VP, call.sigma(float(2 * timesteps[-1] - timesteps[-2]))

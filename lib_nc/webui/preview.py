@@ -1,41 +1,24 @@
-"""The extra gallery picture that shows what the cutoff keeps."""
+"""The extra picture for API callers that shows what the cutoff keeps. The page draws its own, in the accordion."""
 
 from __future__ import annotations
 
 from typing import Any
 
-import torch
-from modules import devices, sd_samplers_common
 from PIL import Image
 from torch import Tensor
+from torch.nn.functional import interpolate
 
-from ..core.hold import TAPER
-from ..core.spectrum import low_pass
-from ..settings import CUTOFF
-from . import animatediff
-from .job import Job
-
-FULL_VAE = 0
+from ..core.spectrum import soft_low_pass
 
 
-def prepare(job: Job, reference: Tensor) -> None:
-    """Keep the latent for later: decoding during sampling would move models in and out of the GPU."""
-    selected_script = job.p.script_args[0]
-    if selected_script or animatediff.settings(job.p):
-        job.p.comment(f"{job.feature.title} adds no preview here: it would be taken for a tile, a cell or a frame.")
-    else:
-        job.kept = low_pass(reference[:1], job.values[CUTOFF.key], TAPER)
+def draw(source: Tensor, size: tuple[int, ...], cutoff: float, tiling: bool) -> Image.Image:
+    """The first of the `source` pictures at `size`, with only the frequencies below `cutoff`."""
+    kept = soft_low_pass(interpolate(source[:1].float(), size, mode="bilinear", antialias=True), cutoff, tiling)
+    return Image.fromarray(((kept[0] + 1) * 127.5).round().clamp(0, 255).byte().permute(1, 2, 0).numpy())
 
 
-def _picture(latent: Tensor) -> Image.Image:
-    """The host's `sample_to_image` fails on the time axis that Wan's VAE gives even to a still."""
-    decoded = sd_samplers_common.samples_to_images_tensor(latent.to(devices.dtype_vae), FULL_VAE)
-    frame = decoded.flatten(0, -4)[0].float().cpu()
-    return Image.fromarray(((frame + 1) * 127.5).round().clamp(0, 255).byte().permute(1, 2, 0).numpy())
-
-
-@torch.no_grad()
-def add_to_gallery(job: Job, processed: Any) -> None:
-    if job.kept is not None and processed.images:  # ADetailer ends each picture with an empty result of its own
-        processed.images.append(_picture(job.kept))
+def hand_over(p: Any, processed: Any) -> None:
+    # ADetailer ends each picture with an empty result of its own.
+    if processed.images and (picture := vars(p).pop("_noise_calibration_preview", None)):
+        processed.images.append(picture)
         processed.infotexts.append(processed.infotexts[-1])

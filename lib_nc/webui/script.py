@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
@@ -10,8 +11,9 @@ from modules import script_callbacks, scripts
 from torch import Tensor
 
 from ..setting_types import Feature, SettingError, Values
-from . import axes, controls, hook
-from .job import Job, StandDown
+from . import animatediff, axes, controls, hook
+from .job import Job, StandDown, selected_script, stopped
+from .report import STOPPED, Report
 from .sampling import SamplerCall
 
 
@@ -23,6 +25,10 @@ class FeatureScript(scripts.Script):
 
     def introduction(self, is_img2img: bool) -> str:
         raise NotImplementedError
+
+    def missing(self) -> str:
+        """What this WebUI lacks for the feature, if anything."""
+        return ""
 
     def check(self, p: Any) -> None:
         """Raise StandDown if the job's own settings rule us out."""
@@ -40,6 +46,7 @@ class FeatureScript(scripts.Script):
     def register(cls) -> None:
         """Call this from the script's file, which Reload UI runs again after it has dropped all callbacks."""
         script_callbacks.on_before_ui(partial(axes.register, cls.feature, cls.txt2img_only))
+        script_callbacks.on_after_component(controls.remember_send_button)
         script_callbacks.on_app_started(lambda *_: cls._restore_control_types())
 
     @classmethod
@@ -55,10 +62,9 @@ class FeatureScript(scripts.Script):
         return False if is_img2img and self.txt2img_only else scripts.AlwaysVisible
 
     def ui(self, is_img2img: bool) -> list[Any]:
-        inputs = controls.build(self.feature, "img2img" if is_img2img else "txt2img", self.introduction(is_img2img))
+        tab = "img2img" if is_img2img else "txt2img"
+        inputs = controls.build(self.feature, tab, self.introduction(is_img2img), self.missing())
         self.infotext_fields = controls.paste_fields(self.feature, inputs)
-        # "Send to" copies these from tab to tab, and needs them in both.
-        self.paste_field_names = [] if self.txt2img_only else [reader for _, reader in self.infotext_fields]
         return inputs
 
     def job(self, p: Any) -> Job | None:
@@ -67,22 +73,37 @@ class FeatureScript(scripts.Script):
     def _read(self, p: Any, args: tuple[Any, ...]) -> Values | None:
         return self.feature.read(args, axes.overrides(p, self.feature))
 
+    def report(self, p: Any) -> Report:
+        return vars(p).setdefault(f"_{self.feature.slug}_report", Report(self.feature))
+
+    def setup(self, p: Any, *_args: Any) -> None:
+        """This comes before a script copies the job, so all the copies share one report."""
+        self.report(p)
+        if selected_script(p):
+            hook.once(p.scripts, "run", self._run_script)
+
+    def _run_script(self, run: Callable[..., Any], p: Any, *args: Any) -> Any:
+        """A script may build a result of its own, which no callback is shown."""
+        result = run(p, *args)
+        if result is not None:
+            self.report(p).publish(result)
+        return result
+
     def process(self, p: Any, *args: Any) -> None:
         try:
-            self._read(p, args)
+            self.report(p).asked |= self._read(p, args) is not None
         except SettingError as error:
             hook.refuse(p, error)
 
     def process_batch(self, p: Any, *args: Any, **_kwargs: Any) -> None:
         if getattr(p, "_ad_inner", False):  # ADetailer's own passes are there to change faces
             return
-        values = self._read(p, args)
-        job = None if values is None else Job(self.feature, values, p)
+        job = Job(self.feature, self._read(p, args) or {}, p)
         setattr(p, f"_{self.feature.slug}_job", job)
-        if job is None:
-            p.extra_generation_params.pop(self.feature.title, None)  # X/Y/Z cells share this dict
-            return
+        job.drop_infotext()  # X/Y/Z cells and batches share it
         try:
+            if not job.values:
+                raise StandDown("it was switched off")
             self.check(p)
         except StandDown as reason:
             job.stand_down(reason)
@@ -91,7 +112,7 @@ class FeatureScript(scripts.Script):
 
     def process_before_every_sampling(self, p: Any, *_args: Any, **_kwargs: Any) -> None:
         job = self.job(p)
-        if job is None or job.status is not None:
+        if job is None or job.outcome is not None:
             return
         job.drop_infotext()
         method = self.sampler_method(p)
@@ -100,7 +121,7 @@ class FeatureScript(scripts.Script):
             hook.intercept(p.sampler, method, partial(self._sample_or_stand_down, job))
 
     def _sample_or_stand_down(self, job: Job, call: SamplerCall) -> Tensor:
-        job.status, job.sampler = "interrupted.", None
+        job.sampler = None
         try:
             return self.sample(job, replace(call, model=hook.with_private_levels(call.model)))
         except StandDown as reason:
@@ -108,13 +129,10 @@ class FeatureScript(scripts.Script):
         return call.run()
 
     def postprocess_batch(self, p: Any, *_args: Any, **_kwargs: Any) -> None:
-        job = self.job(p)
-        if job is not None and job.status is None:
-            job.stand_down("the job was stopped before its turn, or another extension did the sampling")
+        if job := self.job(p):
+            outcome = job.outcome or job.stand_down(STOPPED if stopped() else "another extension did the sampling")
+            unit = "frames" if animatediff.settings(p) else "tiles" if "upscale" in selected_script(p) else "pictures"
+            self.report(p).add(outcome, len(p.seeds), unit)
 
     def postprocess(self, p: Any, processed: Any, *_args: Any) -> None:
-        job = self.job(p)
-        if job is not None and job.status is not None:
-            # The API leaves comments out of its answer. This copy reaches its `info`, and no picture's infotext.
-            status = {f"{self.feature.slug}_status": job.status}
-            processed.extra_generation_params = processed.extra_generation_params | status
+        self.report(p).publish(processed)

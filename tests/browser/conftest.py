@@ -19,4 +19,4 @@ def ui(browser, host):
         page = Page(context, host.url)
         yield page
         page.settle()
-        assert [error for error in page.errors if "status.js" in error] == []
+        assert [error for error in page.errors if "status.js" in error or "preview.js" in error] == []

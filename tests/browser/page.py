@@ -44,10 +44,10 @@ class Page:
         twin = self.find(f"{accordion}-visible-checkbox")
         return twin if twin.count() else self.find(f"{accordion}-checkbox input")
 
-    def open(self, accordion):
-        header = self.find(f"{accordion} > .label-wrap")
-        if "open" not in header.get_attribute("class").split():
-            header.locator(".icon").click()
+    def open(self, *accordions):
+        for header in (self.find(f"{accordion} > .label-wrap") for accordion in accordions):
+            if "open" not in header.get_attribute("class").split():
+                header.locator(".icon").click()
 
     def number(self, name):
         return self.find(f"{name} input[type=number]")

@@ -7,13 +7,13 @@ import torch
 from playwright.sync_api import expect
 
 from tests import exact
-from tests.conftest import wait_for
+from tests.conftest import ROOT, wait_for
 from tests.hosts.client import decode, photo
 
 from .page import Page
 
 pytestmark = pytest.mark.real_host
-RAN = "Noise Calibration: VE schedule"
+RAN = "kept the input's shapes and colours"
 SMALL = {"width": 64, "height": 64, "steps": 6}
 
 
@@ -22,12 +22,54 @@ def test_tick_generate_and_restore_the_last_generation(ui, tmp_path):
     ui.upload(tmp_path / "cat.png")
     ui.set(**SMALL)
     ui.box("noise_calibration").check()
-    ui.open("noise_calibration")
+    ui.open("noise_calibration", "noise_calibration_advanced")
     ui.set(noise_calibration_hold=0.8)
-    assert "hold: 0.8, preview: False, schedule: VE" in ui.generate(saying=RAN)
+    ui.find("noise_calibration_preview input").check()
+    assert "hold: 0.8, preview: True, schedule: VE" in ui.generate(saying=RAN)
+    expect(ui.find("gallery .grid-container img")).to_have_count(1)  # the preview is no result
     ui.set(noise_calibration_hold=0.1)
     ui.paste("")
     expect(ui.number("noise_calibration_hold")).to_have_value("0.8")
+    expect(ui.box("noise_calibration")).to_be_checked()
+
+
+@pytest.mark.parametrize("feature", ["noise_calibration", "freqprior"])
+def test_one_press_of_interrupt_stops_a_single_picture(ui, host, tmp_path, feature):
+    if feature == "freqprior":
+        host.need("AnimateDiff")
+        host.load("nc-wide")
+        ui.switch_on_animatediff()
+    else:
+        photo().save(tmp_path / "cat.png")
+        ui.upload(tmp_path / "cat.png")
+    ui.set(**SMALL | {"steps": 20})
+    ui.box(feature).check()
+    if feature == "freqprior":  # AnimateDiff is only sure of its settings at a second Generate
+        host.post("nc-probe", {"exact": True, "thumbnails": True})
+        ui.run_to_the_end()
+    host.post("nc-probe", {"exact": True, "thumbnails": True, "fault": "wait", "at": 4})
+    ui.find("generate").click()
+    while len(host.get("nc-probe")["calls"]) < 5:
+        ui.page.wait_for_timeout(100)
+    ui.find("interrupt").click()
+    ui.generate(None, "rough draft" if feature == "freqprior" else "stopped early")
+    assert len(host.record()["calls"]) == 5
+
+
+@pytest.mark.parametrize("button", ["send_to_img2img", "send_to_inpaint"])
+def test_sending_from_an_accordion_that_is_off_leaves_img2imgs_alone(ui, button):
+    ui.go("img2img")
+    ui.open("noise_calibration")
+    ui.box("noise_calibration").check()
+    ui.set(noise_calibration_cutoff=0.27)
+    ui.go("txt2img")
+    ui.set(**SMALL)
+    ui.run_to_the_end()
+    ui.find(button).click()
+    ui.tab = "img2img"
+    expect(ui.number("steps")).to_have_value("6")
+    ui.settle()
+    expect(ui.number("noise_calibration_cutoff")).to_have_value("0.27")
     expect(ui.box("noise_calibration")).to_be_checked()
 
 
@@ -38,9 +80,12 @@ def test_the_upscale_button_calibrates_and_send_to_carries_the_settings(ui):
     ui.box("noise_calibration").check()
     ui.open("noise_calibration")
     ui.set(noise_calibration_cutoff=0.31)
+    ui.find("noise_calibration_preview input").check()
     assert "Noise Calibration" not in ui.generate(saying="Hires. fix is off")
     ui.find("gallery .thumbnail-item").first.dispatch_event("click")  # selects it without opening the viewer
     assert "cutoff: 0.31" in ui.generate("upscale", saying=RAN)
+    expect(ui.find("noise_calibration .nc-preview canvas")).to_be_visible()
+    assert ui.find("gallery .grid-container img").count() <= 2  # Forge keeps the small one too
     ui.find("send_to_img2img").click()
     ui.tab = "img2img"
     expect(ui.number("noise_calibration_cutoff")).to_have_value("0.31")
@@ -61,6 +106,17 @@ def test_png_info_sends_a_picture_back_with_its_settings(ui, host, tmp_path):
     expect(ui.box("noise_calibration")).to_be_checked()
 
 
+def test_a_picture_from_the_first_released_format_opens_whole(ui):
+    ui.go("PNG Info")
+    ui.page.locator("#pnginfo_image input[type=file]").set_input_files(ROOT / "tests/fixtures/picture-1.png")
+    expect(ui.page.locator("#tab_pnginfo")).to_contain_text("hold: 0.45")
+    ui.page.locator("#tab_pnginfo").get_by_role("button", name="Send to img2img").click()
+    ui.tab = "img2img"
+    for key, value in {"iterations": "2", "cutoff": "0.35", "hold": "0.45"}.items():
+        expect(ui.number(f"noise_calibration_{key}")).to_have_value(value)
+    expect(ui.find("noise_calibration_preview input")).to_be_checked()
+
+
 def test_a_bad_setting_is_shown(ui):
     ui.paste("a cat\nSteps: 6, Seed: 1, Size: 64x64")
     expect(ui.number("width")).to_have_value("64")
@@ -74,10 +130,10 @@ def test_a_bad_setting_is_shown(ui):
     assert "passes must be a whole number from 1 to 5" in error
 
 
-def frames_in_batch_tab(ui, folder):
+def frames_in_batch_tab(ui, folder, frames=4):
     (folder / "in").mkdir()
-    for frame in range(4):
-        photo(frame).save(folder / f"in/{frame}.png")
+    for frame in range(frames):
+        photo(frame % 8).rotate(90 * (frame // 8)).save(folder / f"in/{frame:02}.png")
     ui.go("img2img")
     ui.page.locator("#mode_img2img > .tab-nav").get_by_text("Batch", exact=True).click()
     if (source := ui.find("batch_source").get_by_text("From directory", exact=True)).count():
@@ -88,28 +144,28 @@ def frames_in_batch_tab(ui, folder):
     ui.box("noise_calibration").check()
 
 
-def assert_each_frame_kept(host):
+def assert_each_frame_kept(host, frames=4):
     record = host.record()
     inputs, outputs = (torch.cat([torch.tensor(batch) for batch in record[key]]) for key in ("inputs", "outputs"))
-    distances = torch.cdist(exact.low(outputs).flatten(1), exact.low(inputs).flatten(1))
-    assert distances.argmin(1).tolist() == [0, 1, 2, 3]
+    distances = torch.cdist(*(exact.shapes(x, torch.tensor(record["brightness"])) for x in (outputs, inputs)))
+    assert distances.argmin(1).tolist() == list(range(frames))
     return sum(call["text"] is not None for call in record["calls"])
 
 
 def test_a_folder_of_frames(ui, host, tmp_path):
     frames_in_batch_tab(ui, tmp_path)
-    ui.generate(saying=RAN)
+    ui.generate(saying=f"ran on 4 of 4 pictures, and {RAN}")
     assert assert_each_frame_kept(host) == 4
 
 
 @pytest.mark.parametrize("checkpoint", ["nc-wide"])
 def test_vid2vid_in_the_batch_tab(ui, host, tmp_path):
     host.need("AnimateDiff")
-    frames_in_batch_tab(ui, tmp_path)
+    frames_in_batch_tab(ui, tmp_path, 20 if host.has("ControlNet") else 2)  # more than one context window
     ui.switch_on_animatediff()
     if host.has("ControlNet"):
-        ui.generate_video(host, RAN, exact=True)
-        assert assert_each_frame_kept(host) == 1
+        assert "closed_loop: N" in ui.generate_video(host, "ran on 20 of 20 frames", exact=True, thumbnails=True)
+        assert assert_each_frame_kept(host, 20) == 1
     else:  # AnimateDiff then makes a video of each frame
         assert "Noise Calibration" not in ui.generate_video(host, "with ControlNet installed", exact=True)
 
@@ -138,7 +194,7 @@ def test_freqprior_with_controlnet(ui, host, tmp_path, module):
         ui.find("controlnet_ControlNet-0_controlnet_enable_checkbox input").evaluate(
             "box => box.checked || box.click()"
         )
-        assert f"Weight: {weight}" in ui.generate_video(host, "2 extra model calls over 2 frames" if prior else "")
+        assert f"Weight: {weight}" in ui.generate_video(host, "ran on 2 of 2 frames" if prior else "")
         return host.record()["outputs"]
 
     if video(0.9, True) == video(0.2, True):

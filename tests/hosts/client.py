@@ -12,7 +12,7 @@ import requests
 import torch
 from PIL import Image, ImageDraw
 
-from lib_nc.demo.pictures import SAMPLE
+from lib_nc.demo.pictures import SAMPLE, to_tensor
 from tests import exact
 
 NC, PRIOR = "Noise Calibration", "FreqPrior"
@@ -58,7 +58,8 @@ class Result:
     probe: dict
 
     def __post_init__(self):
-        self.calls, self.comments = self.probe["calls"], "\n".join(self.probe["comments"])
+        self.calls, params = self.probe["calls"], self.info["extra_generation_params"]
+        self.status = "\n".join(text for key, text in params.items() if key.endswith("_status"))
         self.infotext = self.info["infotexts"][self.info.get("index_of_first_image", 0)]
 
     @property
@@ -71,7 +72,14 @@ class Result:
 
     @property
     def drift(self):
-        return exact.drift(self.latent, self.reference)
+        return (self.shapes(self.latent) - self.shapes(self.reference)).square().mean(1)
+
+    @property
+    def pictures(self):
+        return to_tensor(*(decode(image).convert("RGB") for image in self.images))
+
+    def shapes(self, latent, cutoff=0.5):
+        return exact.shapes(latent, torch.tensor(self.probe["brightness"]), cutoff)
 
     def entry(self, title=NC, infotext=None):
         found = re.search(f'(?:^|, ){title}: "([^"]*)"', self.infotext if infotext is None else infotext)
@@ -81,6 +89,7 @@ class Result:
 class Host:
     def __init__(self, url):
         self.url = url.rstrip("/")
+        self.get("nc-probe")  # its route comes up last
         self.is_forge_main = "forge_preset" in self.get("sdapi/v1/options")
         self.is_forge = self.has("Never OOM Integrated")
         self.checkpoints = {model["model_name"]: model["title"] for model in self.get("sdapi/v1/sd-models")}

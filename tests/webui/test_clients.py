@@ -20,7 +20,7 @@ def test_the_documented_request_runs_as_printed(host, tmp_path, monkeypatch, cap
     monkeypatch.chdir(tmp_path)
     host.post("nc-probe", {"exact": True, "thumbnails": True})
     exec(code.replace("http://127.0.0.1:7860", host.url), {})
-    assert "VE schedule, 1 extra model call" in capsys.readouterr().out
+    assert "kept the input's shapes and colours" in capsys.readouterr().out
     assert (tmp_path / "output.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -44,6 +44,7 @@ def test_skip_leaves_the_next_batch_calibrated(host):
     result = host.img2img({"iterations": 3}, n_iter=2, probe={"fault": "skip", "at": 1})
     assert torch.equal(result.latent[1:], host.img2img({"iterations": 3}, seed=2).latent)
     assert [result.entry(infotext=text) is not None for text in result.info["infotexts"][-2:]] == [False, True]
+    assert result.status.startswith("ran on 1 of 2 pictures") and "stopped" in result.status
 
 
 def test_two_hundred_jobs_of_changing_size_leave_memory_flat(host):

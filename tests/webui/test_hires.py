@@ -34,4 +34,4 @@ def test_without_hires_fix_it_says_so(host):
     plain, result = host.txt2img(), host.txt2img(True)
     assert torch.equal(result.latent, plain.latent)
     assert result.entry() is None
-    assert "Hires. fix is off" in result.comments
+    assert "Hires. fix is off" in result.status

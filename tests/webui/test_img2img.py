@@ -1,13 +1,14 @@
 """Noise Calibration in img2img. The probe's exact denoiser stands in for the UNet unless a test says otherwise."""
 
 import re
-from functools import partial
+from itertools import pairwise
 
 import pytest
 import torch
+from PIL import Image
 
 from tests import exact
-from tests.hosts.client import NC, decode, inpainting
+from tests.hosts.client import NC, encode, inpainting
 
 PAPER = {"iterations": 3, "hold": 0}
 UNET = {"exact": False, "thumbnails": False}
@@ -15,12 +16,12 @@ OWN_STEP_COUNT = ("adaptive", "ODE")
 
 
 def test_every_sampler_ends_closer_to_the_input(host, sampler, plain_or_skip):
-    job = {"sampler_name": sampler}
+    job = {"sampler_name": sampler, "width": 128, "height": 128}
     plain = plain_or_skip(lambda: host.img2img(**job))
     paper, ours = host.img2img(PAPER, **job), host.img2img(True, **job)
     assert ours.drift < 0.6 * plain.drift
     if sampler in ("Euler", "DPM++ 2M", "Heun", "DDIM"):  # samplers that add noise soon forget where they started
-        assert paper.drift < plain.drift
+        assert exact.drift(paper.latent, paper.reference) < exact.drift(plain.latent, plain.reference)
     by_timestep = sampler in ("DDIM", "DDIM CFG++", "PLMS", "UniPC")
     assert ours.entry().endswith(f"schedule: {'VP' if by_timestep else 'VE'}")
     if not any(word in sampler for word in OWN_STEP_COUNT):
@@ -41,7 +42,7 @@ def test_a_batch_equals_single_runs(host):
     singles = torch.cat([host.img2img(True, seed=seed).latent for seed in (1, 2, 3, 4)])
     batched = host.img2img(True, batch_size=2, n_iter=2)
     torch.testing.assert_close(batched.latent, singles, atol=1e-3, rtol=0)
-    assert batched.comments.count(NC) == 1
+    assert batched.status.startswith("ran on 4 of 4 pictures, and kept")
 
 
 def test_the_hosts_own_unet_is_calibrated_too(host):
@@ -54,26 +55,29 @@ def test_the_hosts_own_unet_is_calibrated_too(host):
 def test_switched_off_changes_nothing(host, off):
     plain, result = host.img2img(probe=UNET), host.img2img(off, probe=UNET)
     assert torch.equal(result.latent, plain.latent)
-    assert (result.images, result.infotext, result.comments) == (plain.images, plain.infotext, "")
+    assert (result.images, result.infotext, result.status) == (plain.images, plain.infotext, "")
 
 
 @pytest.mark.parametrize(
     ("nc", "fields", "reason"),
     [
-        ({"iterations": 0, "hold": 0}, {}, "nothing to correct"),
-        ({"cutoff": 0}, {}, "nothing to correct"),
+        ({"iterations": 0, "hold": 0}, {}, "Raise Hold"),
+        ({"cutoff": 0}, {}, "Raise Cutoff"),
         (True, {"denoising_strength": 0}, "no steps"),
         (True, {"denoising_strength": 0.15, "sampler_name": "DDIM"}, "no steps"),
         (True, inpainting(inpainting_fill=0), 'not "original"'),
         (True, inpainting(inpainting_fill=2), 'not "original"'),
+        (True, inpainting(mask=encode(Image.new("L", (64, 64)))), "the mask is empty"),
+        (True, {"width": 8, "height": 8}, "too small"),
     ],
 )
 def test_where_it_cannot_apply_the_job_runs_plain_and_says_why(host, nc, fields, reason):
     plain, result = host.img2img(**fields), host.img2img(nc, **fields)
     assert torch.equal(result.latent, plain.latent)
     assert result.infotext == plain.infotext
-    assert reason in result.comments
-    assert reason in result.info["extra_generation_params"]["noise_calibration_status"]
+    assert result.images == plain.images
+    assert result.info["extra_generation_params"]["noise_calibration_status"].startswith("did not run: ")
+    assert reason in result.status
 
 
 @pytest.mark.parametrize("sampler_name", ["Euler", "DDIM"])
@@ -83,47 +87,47 @@ def test_extra_noise_is_understood(host, sampler_name):
     assert ours.drift < plain.drift / 2
 
 
-def test_the_line_under_the_result_tells_what_happened(host):
-    line = host.img2img({"iterations": 2}).comments
-    assert int(re.match(r"Noise Calibration: VE schedule, 2 extra model calls, mismatch down (\d+)%", line)[1]) > 50
+def test_the_line_under_the_result_tells_what_was_kept_and_what_to_try(host):
+    assert re.match("kept the input's shapes and colours.*lower Cutoff", host.img2img(True).status)
+    assert re.match("calibrated only the starting noise.*raise Hold", host.img2img(PAPER).status)
 
 
-def test_a_picture_that_strays_after_a_short_hold_is_pulled_back_and_the_line_says_so(host):
-    job = {"sampler_name": "Euler a", "steps": 20, "denoising_strength": 0.9}
-    plain, short, default = (host.img2img(nc, **job) for nc in (None, {"hold": 0.1}, True))
-    assert default.drift < short.drift < plain.drift
-    assert "strayed after the hold" in short.comments
-    assert "strayed" not in default.comments
+def test_a_longer_hold_stays_closer(host):
+    job = {"sampler_name": "Euler a", "steps": 30, "denoising_strength": 0.75, "cfg_scale": 1, "batch_size": 4}
+    drifts = [host.img2img({"hold": hold}, **job).drift.mean() for hold in (0.1, 0.3, 0.5, 0.7, 1)]
+    assert all(longer < shorter for shorter, longer in pairwise(drifts))
+    assert drifts[1] > 2 * drifts[3] > 20 * drifts[4]
 
 
-@pytest.mark.parametrize("sampler_name", ["Euler", "DDIM"])
-def test_without_a_hold_a_picture_whose_iterations_diverge_is_held_and_the_line_says_so(host, sampler_name):
-    job = partial(host.img2img, {"hold": 0}, sampler_name=sampler_name)
-    converged, diverged = job(), job(probe={"fault": "bias", "at": 1})
-    assert diverged.drift < converged.drift / 2
-    assert "iterations diverged" in diverged.comments
-    assert "held" not in converged.comments
+@pytest.mark.parametrize("sampler_name", ["Euler", "DDIM", "Euler CFG++", "DDIM CFG++"])
+def test_an_iteration_that_goes_wrong_leaves_no_trace(host, sampler_name):
+    if sampler_name not in host.samplers:
+        pytest.skip(f"this WebUI has no {sampler_name}")
+    plain = host.img2img(sampler_name=sampler_name)
+    undone = host.img2img({"hold": 0}, sampler_name=sampler_name, probe={"fault": "bias", "at": 1})
+    assert undone.entry()
+    torch.testing.assert_close(undone.latent, plain.latent, atol=1e-3, rtol=0)
 
 
-def test_progress_counts_our_calls_and_leaves_the_step_counters_true(host):
+def test_our_calls_are_named_and_leave_the_hosts_counters_true(host):
     plain, ours = host.img2img(n_iter=2), host.img2img({"iterations": 4}, n_iter=2)
     assert [call["text"] for call in ours.calls[:5]] == [*(f"{NC} {n}/4" for n in (1, 2, 3, 4)), None]
-    progress = [call["progress"] for call in ours.calls]
-    assert progress == sorted(progress)
-    assert progress == pytest.approx([index / len(progress) for index in range(len(progress))], abs=0.08)
-    assert [c["host_step"] for c in ours.calls if not c["text"]] == [c["host_step"] for c in plain.calls]
+    assert [call for call in ours.calls if not call["text"]] == plain.calls
+    assert {tuple(call["job"]) for call in ours.calls} == {(0, 2), (1, 2)}
 
 
 def test_the_preview_shows_more_at_a_higher_cutoff(host):
-    whole = {"thumbnails": False}
-    plain = host.img2img({"cutoff": 0.2}, probe=whole)
-    coarse, fine = (host.img2img({"preview": True, "cutoff": cutoff}, probe=whole) for cutoff in (0.2, 0.9))
+    job = {"probe": {"thumbnails": False}, "width": 128, "height": 128}
+    plain = host.img2img({"cutoff": 0.2}, **job)
+    coarse, fine = (host.img2img({"preview": True, "cutoff": cutoff}, **job) for cutoff in (0.2, 0.9))
     assert len(coarse.images) == len(coarse.info["infotexts"]) == 2
-    assert decode(coarse.images[0]).tobytes() == decode(plain.images[0]).tobytes()
-    assert decode(coarse.images[1]).size == decode(coarse.images[0]).size
-    assert decode(coarse.images[1]).tobytes() != decode(fine.images[1]).tobytes()
+    assert torch.equal(coarse.pictures[:1], plain.pictures)
+    assert exact.detail(fine.pictures[1:]) > 2 * exact.detail(coarse.pictures[1:])
 
 
 def test_the_cutoff_decides_which_band_is_kept(host):
-    low, high = (host.img2img({"cutoff": cutoff}, width=128, height=128) for cutoff in (0.25, 0.9))
-    assert exact.drift(high.latent, high.reference, 0.7) < exact.drift(low.latent, low.reference, 0.7) / 3
+    def drift(cutoff):
+        result = host.img2img({"cutoff": cutoff}, width=128, height=128)
+        return (result.shapes(result.latent, 0.7) - result.shapes(result.reference, 0.7)).square().mean()
+
+    assert drift(0.9) < drift(0.25) / 3

@@ -38,7 +38,7 @@ def test_flow_models(host, model, strength):
 def test_a_placeholder_latent_is_not_kept(host):
     plain, result = (host.img2img(nc, probe={"all_channels": True}) for nc in (None, True))
     assert torch.equal(result.latent, plain.latent)
-    assert "blank" in result.comments
+    assert "blank" in result.status
 
 
 @pytest.mark.parametrize("steps", [1, 2, 4])

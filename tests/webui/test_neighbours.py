@@ -35,7 +35,7 @@ def test_sd_upscale_calibrates_each_tile_and_gets_no_preview_among_them(host):
     assert_calibrated(host, runs=4, **job)
     with_preview = host.img2img({"preview": True}, **job)
     assert len(with_preview.images) == 1
-    assert "adds no preview" in with_preview.comments
+    assert with_preview.status.startswith("ran on 4 of 4 tiles")
 
 
 def test_ultimate_sd_upscale(host):
@@ -48,7 +48,40 @@ def test_ultimate_sd_upscale(host):
 
 
 def test_loopback(host):
-    assert_calibrated(host, runs=2, **selected(host, "Loopback", {"Loops": 2, "Final denoising strength": 0.7}))
+    ours = assert_calibrated(host, runs=2, **selected(host, "Loopback", {"Loops": 2, "Final denoising strength": 0.7}))
+    assert ours.status.startswith("ran on 2 of 2 pictures")
+
+
+@pytest.mark.parametrize(
+    ("script", "changes"),
+    [
+        ("Prompt matrix", {}),
+        ("Prompts from file or textbox", {"List of prompt inputs": "a cat\na dog"}),
+    ],
+)
+def test_scripts_that_vary_the_prompt(host, script, changes):
+    job = selected(host, script, changes)
+    assert assert_calibrated(host, runs=2, prompt="a cat|a hat", **job).status.startswith("ran on 2 of 2 pictures")
+
+
+@pytest.mark.parametrize(
+    ("script", "changes", "reason"),
+    [
+        ("Outpainting mk2", {"Pixels to expand": 64, "Outpainting direction": ["left"]}, "outpainting"),
+        (
+            "Poor man's outpainting",
+            {"Pixels to expand": 32, "Outpainting direction": ["left"], "Masked content": 1},
+            "outpainting",
+        ),
+        ("img2img alternative test", {"Decode steps": 3}, "img2img alternative test"),
+    ],
+)
+def test_scripts_that_leave_nothing_to_keep_run_plain_and_are_named(host, script, changes, reason, plain_or_skip):
+    job = selected(host, script, changes) | {"steps": 3}
+    plain = plain_or_skip(lambda: host.img2img(**job))
+    result = host.img2img(True, **job)
+    assert torch.equal(result.pictures, plain.pictures)
+    assert result.status.startswith("did not run") and reason in result.status
 
 
 @pytest.mark.parametrize("sampler_name", ["Euler", "DDIM"])
@@ -99,7 +132,7 @@ def test_noise_inversion_keeps_its_own_noise(host):
     plain, result = host.img2img(**job), host.img2img(True, **job)
     assert torch.equal(result.latent, plain.latent)
     assert result.entry() is None
-    assert "another extension" in result.comments
+    assert "another extension" in result.status
 
 
 @pytest.mark.parametrize("every_script", [False, True])
@@ -144,6 +177,13 @@ def test_an_axis_switches_us_on_and_off_and_nothing_stays(host):
     assert on and off is None
     after = host.img2img()
     assert (after.infotext, after.calls) == (before.infotext, before.calls)
+
+
+def test_the_status_sums_up_a_grid_and_stays_out_of_its_infotext(host):
+    grid = host.img2img(**axis(host, "img2img", f"[{NC}] Cutoff", ["0", "0.5", "1"]))
+    assert grid.status.startswith("ran on 2 of 3 pictures")
+    assert grid.status.endswith("did not run on 1: nothing is kept at these settings. Raise Cutoff.")
+    assert not any("_status" in text for text in grid.info["infotexts"])
 
 
 def test_an_axis_over_a_setting_in_the_hires_pass(host, plain_or_skip):

@@ -22,7 +22,7 @@ def assert_calibrated(plain, ours):
 def assert_stood_down(plain, result, reason):
     assert torch.equal(result.latent, plain.latent)
     assert result.infotext == plain.infotext
-    assert reason in result.comments
+    assert reason in result.status
 
 
 @pytest.mark.parametrize("checkpoint", ["nc-pixel-decoder"])
@@ -43,7 +43,8 @@ def test_the_preview_is_a_picture_with_or_without_a_time_axis(host):
     result = host.img2img({"preview": True, "cutoff": 1}, batch_size=2, probe=FLOW | {"thumbnails": False})
     first, _, preview = (np.array(decode(image), float) for image in result.images)
     assert preview.shape == first.shape
-    assert np.corrcoef(preview.flatten(), first.flatten())[0, 1] > 0.9
+    given = result.reference[0, :3].movedim(0, -1)
+    assert np.corrcoef(preview.flatten(), given.flatten())[0, 1] > 0.9
 
 
 def test_inpainting_with_a_time_axis(host):
@@ -63,7 +64,7 @@ def test_extra_noise_is_added_unscaled_to_a_flow_latent(host):
 
 def test_a_timestep_sampler_on_a_flow_model_runs_plain(host):
     plain, result = (host.img2img(nc, sampler_name="DDIM", probe=FLOW) for nc in (None, True))
-    assert_stood_down(plain, result, "flow model's schedule")
+    assert_stood_down(plain, result, "does not suit this model")
 
 
 def test_cfg_pp_without_guidance_equals_euler(host):

@@ -27,4 +27,4 @@ def test_a_level_scaled_in_place_does_not_move_freqpriors_search(video_host):
 def test_placeholders_for_our_arguments_leave_us_off(host):
     plain, result = host.img2img(), host.img2img([None] * 5)
     assert torch.equal(result.latent, plain.latent)
-    assert (result.infotext, result.comments) == (plain.infotext, "")
+    assert (result.infotext, result.status) == (plain.infotext, "")

@@ -18,7 +18,7 @@ from tests.hosts.client import encode
 ROOT = Path(__file__).resolve().parents[3]
 RUNNERS = {"txt2img": scripts.scripts_txt2img, "img2img": scripts.scripts_img2img}
 PAGE_HELPERS = """
-const opts = {}, gradioApp = () => document;
+const gradioApp = () => document, onAfterUiUpdate = () => {};
 function onUiLoaded(run) { document.querySelector("#img2img_steps") ? run() : setTimeout(onUiLoaded, 50, run); }
 """
 app = FastAPI()
@@ -41,11 +41,7 @@ def pasted(runner, text):
 
 def build_tab(tab, runner):
     prompt, paste = gr.Textbox(elem_id=f"{tab}_prompt", lines=2), gr.Button("Paste", elem_id="paste")
-    gr.Dropdown(["Euler", "DPM++ 2s a RF"], value="Euler", interactive=True, elem_id=f"{tab}_sampling")
     gr.Slider(1, 150, 20, step=1, interactive=True, elem_id=f"{tab}_steps")
-    gr.Slider(0, 1, 0.75, step=0.01, interactive=True, elem_id=f"{tab}_denoising_strength")
-    if tab == "txt2img":
-        gr.Checkbox(label="Hires. fix", interactive=True, elem_id="txt2img_hr-checkbox")
     runner.inputs = [gr.State(0)]
     for script in (entry.script_class() for entry in scripts.scripts_data):
         if script.show(tab == "img2img"):

@@ -3,17 +3,22 @@
 Tests arm it with POST /nc-probe and read its record with GET /nc-probe. Never install it in a WebUI that you use.
 """
 
+import base64
 import gc
+import io
 import runpy
+import time
 import zlib
 from pathlib import Path
 
+import numpy as np
 import psutil
 import torch
-from modules import errors, script_callbacks, scripts, shared
+from modules import errors, script_callbacks, scripts, sd_samplers_common, sd_vae_approx, shared
+from PIL import Image
 
 exact = runpy.run_path(str(Path(__file__).resolve().parents[3] / "exact.py"))
-orders, undo, jobs = {}, [], []
+orders, undo = {}, []
 record = {"calls": [], "inputs": [], "outputs": [], "random": []}
 
 
@@ -36,6 +41,15 @@ def network():
     return model.forge_objects.unet.model if hasattr(model, "forge_objects") else model.model
 
 
+def ideal(x, sigma):
+    """The estimate for Gaussian pictures, or of a model whose plain run ends at the picture that was ordered."""
+    if "end" not in orders:
+        return exact["wiener"](x, sigma)
+    if "steered" not in orders:
+        orders["steered"] = exact["steered"](orders["end"], x[:1], float(sigma.flatten()[0]))
+    return orders["steered"](x, sigma)
+
+
 def exact_unet(x, timesteps, *_args, **_kwargs):
     """What an ideal UNet for Gaussian pictures returns: noise, v or a flow's velocity."""
     x = x if orders.get("all_channels") else x[:, :4]
@@ -47,7 +61,7 @@ def exact_unet(x, timesteps, *_args, **_kwargs):
     table = levels.sigmas if levels else (1 / shared.sd_model.alphas_cumprod.float() - 1).sqrt()
     sigma = exact["column"](table.to(x.device)[timesteps.round().long().clamp(0, 999)], x)
     a, b = exact["weights"]("VP", sigma)
-    clean = exact["wiener"](x / a, sigma)
+    clean = ideal(x / a, sigma)
     noise = (x - a * clean) / b
     names = [kind, getattr(shared.sd_model, "parameterization", ""), *(c.__name__ for c in type(levels).__mro__)]
     return a * noise - b * clean if {"v", "v_prediction", "V_PREDICTION"} & set(names) else noise
@@ -61,6 +75,8 @@ def with_faults(forward):
             raise torch.cuda.OutOfMemoryError("injected: out of memory")
         if fault in ("interrupt", "skip"):
             getattr(shared.state, fault)()
+        if fault == "wait":  # for the test to press a button
+            time.sleep(3)
         if fault == "bias":
             return output + 3
         return output * torch.nan if fault == "nan" else output
@@ -76,7 +92,7 @@ def on_call(params):
             "step": params.denoiser.step,
             "host_step": [params.sampling_step, params.total_sampling_steps],
             "checkpoint": shared.sd_model.sd_checkpoint_info.name,
-            "progress": (state.job_no + state.sampling_step / max(state.sampling_steps, 1)) / state.job_count,
+            "job": [state.job_no, state.job_count],
             "text": state.textinfo,
         }
     )
@@ -94,7 +110,6 @@ class Probe(scripts.Script):
 
     def process(self, p, *args):
         torch.manual_seed(0)  # the VAE encoder and Forge's inpainting draw from it
-        jobs.append(p)
         if orders.get("batch_tab"):
             script = next(script for script in p.scripts.alwayson_scripts if script.title() == "AnimateDiff")
             p.script_args[script.args_from].is_i2i_batch = True
@@ -102,6 +117,9 @@ class Probe(scripts.Script):
     def process_batch(self, p, *args, **kwargs):
         restore()
         unet = network().diffusion_model
+        if "ends_at" in orders:
+            pixels = np.array(Image.open(io.BytesIO(base64.b64decode(orders["ends_at"]))).convert("RGB"))
+            orders["end"] = sd_samplers_common.images_tensor_to_samples(torch.tensor(pixels).movedim(2, 0)[None] / 255)
         if orders.get("exact") or orders.get("fault"):
             swap(unet, "forward", with_faults(exact_unet if orders.get("exact") else unet.forward))
         if orders.get("flow"):
@@ -114,10 +132,13 @@ class Probe(scripts.Script):
     def process_before_every_sampling(self, p, *args, **kwargs):
         if (hasattr(p, "init_images") or p.is_hr_pass) and kwargs["x"].tolist() not in record["inputs"][-1:]:
             record["inputs"].append(kwargs["x"].tolist())
+        channels = kwargs["x"].shape[1]
+        each_channel = torch.eye(channels, device="cpu").view(1, channels, 1, channels)
+        record["brightness"] = sd_vae_approx.cheap_approximation(each_channel).sum(1).flatten().tolist()
         if p.is_hr_pass:  # its result is decoded before any callback sees it
             original = p.sampler.sample_img2img
-            if record.get("hires") != id(p.sampler):
-                record["hires"] = id(p.sampler)
+            if not hasattr(p.sampler, "probed"):
+                p.sampler.probed = True
                 p.sampler.sample_img2img = lambda *a, **k: keep(original(*a, **k))
 
     def post_sample(self, p, result, *args):
@@ -139,15 +160,13 @@ def arm(body: dict):
     restore()
     orders.clear()
     orders.update(body)
-    jobs.clear()
     errors.exception_records.clear()
-    record.update(calls=[], inputs=[], outputs=[], random=[], hires=None)
+    record.update(calls=[], inputs=[], outputs=[], random=[])
 
 
 def report():
-    comments = [line for p in jobs for line in p.comments]
     swallowed = [f"{error['traceback'][-1][0]}: {error['exception']}" for error in errors.exception_records]
-    return {**record, "comments": comments, "swallowed": swallowed, "progress_text": shared.state.textinfo}
+    return {**record, "swallowed": swallowed, "progress_text": shared.state.textinfo}
 
 
 def memory():

@@ -27,9 +27,21 @@ class Script:
     controls = infotext_fields = None
 
     def __getattr__(self, name):
-        if name.startswith(("process", "post")):
+        if name.startswith(("setup", "before", "process", "post")):
             return lambda *args, **kwargs: None
         raise AttributeError(name)
+
+
+class Runner:
+    def __init__(self):
+        self.alwayson_scripts = []
+
+    def tell(self, event, p, *args, **kwargs):
+        for script in self.alwayson_scripts:
+            getattr(script, event)(p, *args, *p.script_args[script.args_from : script.args_to], **kwargs)
+
+    def before_process(self, p):
+        self.tell("before_process", p)
 
 
 def input_accordion(value, label, elem_id):
@@ -59,23 +71,26 @@ def to_image(colours):
 
 callbacks = defaultdict(list)
 shared = SimpleNamespace(
-    state=State(),
+    state=State(textinfo=None),
     opts=SimpleNamespace(img2img_extra_noise=0.0, sd_model_checkpoint="nc-eps.safetensors"),
-    total_tqdm=SimpleNamespace(update=lambda: None),
     sd_model=None,
 )
 scripts = SimpleNamespace(
     Script=Script,
     AlwaysVisible=True,
     scripts_data=[],
-    scripts_txt2img=SimpleNamespace(alwayson_scripts=[]),
-    scripts_img2img=SimpleNamespace(alwayson_scripts=[]),
+    scripts_txt2img=Runner(),
+    scripts_img2img=Runner(),
 )
 script_callbacks = SimpleNamespace(
-    **{f"on_{event}": callbacks[event].append for event in ("before_ui", "app_started", "cfg_denoiser")}
+    **{
+        f"on_{event}": callbacks[event].append
+        for event in ("before_ui", "app_started", "after_component", "cfg_denoiser")
+    }
 )
 ui_components = SimpleNamespace(InputAccordion=input_accordion)
 infotext_utils = SimpleNamespace(PasteField=lambda control, reader: (control, reader))
 errors = SimpleNamespace(exception_records=[])
 devices = SimpleNamespace(dtype_vae=torch.float32)
 sd_samplers_common = SimpleNamespace(samples_to_images_tensor=decode)
+sd_vae_approx = SimpleNamespace(cheap_approximation=decode)

@@ -21,8 +21,10 @@ class AnimateDiffScript(Script):
             )
         ]
 
-    def process(self, p, settings):
+    def before_process(self, p, settings):
         if settings:
             p.script_args[self.args_from] = SimpleNamespace(**{"is_i2i_batch": False} | settings)
-            p.extra_generation_params["AnimateDiff"] = f"freeinit_enable: {settings.get('freeinit_enable', False)}"
-            p.batch_size = settings["video_length"]
+            p.extra_generation_params["AnimateDiff"] = f"closed_loop: {settings.get('closed_loop', 'R-P')}"
+            p.batch_size = settings["video_length"] or settings["batch_size"]
+            if settings.get("is_i2i_batch"):
+                p.init_images = p.init_images[: p.batch_size]

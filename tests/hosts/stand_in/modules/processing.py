@@ -12,19 +12,24 @@ from tests.hosts import client
 from . import decode, samplers, shared, to_image
 
 DEFAULTS = {"batch_size": 1, "n_iter": 1, "enable_hr": False, "mask": None, "nmask": None, "is_hr_pass": False}
+DEFAULTS |= {"tiling": False, "is_api": True}
+
+
+class Processed:
+    def __init__(self, **fields):
+        vars(self).update(fields, comments="")
 
 
 class Job(SimpleNamespace):
     def __init__(self, request, runner, script_args):
         super().__init__(**DEFAULTS | request, scripts=runner, script_args=script_args, refiner_checkpoint_info=None)
-        self.comments, self.extra_generation_params = {}, {}
-
-    def comment(self, text):
-        self.comments[text] = 1
+        self.extra_generation_params = {}
 
     def tell(self, event, *args, **kwargs):
-        for script in self.scripts.alwayson_scripts:
-            getattr(script, event)(self, *args, *self.script_args[script.args_from : script.args_to], **kwargs)
+        self.scripts.tell(event, self, *args, **kwargs)
+
+    def img2img_image_conditioning(self, pictures, latent):
+        return None
 
     def shrink(self, text):
         grey = client.decode(text).convert("L").resize((self.width // 8, self.height // 8))
@@ -38,6 +43,7 @@ class Job(SimpleNamespace):
         if shared.sd_model.sd_checkpoint_info.name == "nc-image-to-video":  # no picture, but not zero either
             latents = gains.expand_as(latents)
         self.init_latent = latents.expand(self.batch_size, *latents.shape[1:])
+        self.img2img_image_conditioning(decode(self.init_latent), self.init_latent)
         if self.mask is not None:
             self.nmask = self.shrink(self.mask).round().half().expand_as(latents[:1])
             self.mask = 1 - self.nmask
@@ -56,12 +62,16 @@ class Job(SimpleNamespace):
     def sample(self):
         samples = self.one_pass(getattr(self, "init_latent", None), self.sampler_name)
         if self.enable_hr and not shared.state.interrupted:
-            self.is_hr_pass, shared.state.job_no = True, shared.state.job_no + 1
-            sampler = getattr(self, "hr_sampler_name", self.sampler_name)
-            planes = interpolate(samples.flatten(1, -3), scale_factor=self.hr_scale, mode="bilinear")
-            samples = self.one_pass(planes.unflatten(1, samples.shape[1:-2]), sampler)
-            self.is_hr_pass = False
+            samples = self.sample_hr_pass(samples, None)
         return samples if self.nmask is None else torch.lerp(self.init_latent, samples, self.nmask.float())
+
+    def sample_hr_pass(self, samples, decoded_samples):
+        self.is_hr_pass, shared.state.job_no = True, shared.state.job_no + 1
+        planes = interpolate(samples.flatten(1, -3), scale_factor=self.hr_scale, mode="bilinear")
+        sampler = getattr(self, "hr_sampler_name", self.sampler_name)
+        samples = self.one_pass(planes.unflatten(1, samples.shape[1:-2]), sampler)
+        self.is_hr_pass = False
+        return samples
 
     @torch.inference_mode()  # as on the Forges, whose `postprocess` comes outside it
     def run_batches(self):
@@ -76,16 +86,19 @@ class Job(SimpleNamespace):
             result = SimpleNamespace(samples=self.sample())
             self.tell("post_sample", result)
             state.job_no, state.sampling_step = state.job_no + 1, 0
-            self.tell("postprocess_batch")
+            pictures = decode(result.samples).flatten(0, -4) / 2 + 0.5
+            self.tell("postprocess_batch", images=pictures)
             entries = "".join(f', {key}: "{value}"' for key, value in self.extra_generation_params.items())
-            images += [to_image(frame) for frame in decode(result.samples).flatten(0, -4)]
+            images += [to_image(2 * picture - 1) for picture in pictures]
             infotexts += [f"{self.prompt}\nSteps: {self.steps}, Seed: {seed}{entries}" for seed in self.seeds]
         return images, infotexts
 
     def run(self):
         shared.state.begin(self.n_iter * (1 + self.enable_hr))
+        self.tell("setup")
+        self.scripts.before_process(self)
         self.tell("process")
         images, infotexts = self.run_batches()
-        done = SimpleNamespace(images=images, infotexts=infotexts, extra_generation_params=self.extra_generation_params)
+        done = Processed(images=images, infotexts=infotexts, extra_generation_params=self.extra_generation_params)
         self.tell("postprocess", done)
         return done
