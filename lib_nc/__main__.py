@@ -1,4 +1,4 @@
-"""`python -m lib_nc [PICTURE ...]`: Noise Calibration without a WebUI."""
+"""`python -m lib_nc [PICTURE ... | CLIP]`: Noise Calibration without a WebUI."""
 
 import sys
 

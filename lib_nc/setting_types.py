@@ -22,7 +22,7 @@ class SettingError(ValueError):
 
 @dataclass(frozen=True)
 class Setting:
-    """One control. Its default's type makes it a switch, a whole number, a fraction or a choice."""
+    """One control. Its default's type makes it a switch, a whole number, a fraction, a choice or a text."""
 
     key: str
     label: str
@@ -43,6 +43,8 @@ class Setting:
             return "true or false"
         if self.choices:
             return f"one of {', '.join(self.choices)}"
+        if self.kind is str:
+            return "a text"
         return f"a {'whole ' if self.kind is int else ''}number from {self.minimum:g} to {self.maximum:g}"
 
     def parse(self, value: object) -> Any:
@@ -50,6 +52,8 @@ class Setting:
         with suppress(KeyError, TypeError, ValueError, OverflowError):
             if self.kind in (int, float):
                 return self._number(value)
+            if isinstance(value, str) and self.kind is str and not self.choices:
+                return value
             words = _SWITCH_WORDS if self.kind is bool else {choice.lower(): choice for choice in self.choices}
             return words[str(value).strip().lower()]
         raise SettingError(f"{self.key} must be {self.accepts}, not {value!r:.40}")
@@ -86,6 +90,10 @@ class Feature:
         """The choice of preset. It only stands for other settings, so it is never stored."""
         return Setting("preset", "Preset", next(iter(self.presets)), choices=tuple(self.presets))
 
+    @property
+    def choosable(self) -> tuple[Setting, ...]:
+        return (*self.controls, self.preset) if self.presets else self.controls
+
     def read(self, args: Sequence[Any], overrides: Mapping[str, Any] | None = None) -> Values | None:
         """Turn script arguments (positional, or one partial dict first) into settings; None means off."""
         given = {setting.key: arg for setting, arg in zip(self.controls, args, strict=False) if arg is not None}
@@ -104,7 +112,7 @@ class Feature:
             raise SettingError(f"{self.title}: {error}") from None
 
     def _expand(self, layer: Mapping[str, Any]) -> Values:
-        known = [setting.key for setting in (*self.controls, self.preset)]
+        known = [setting.key for setting in self.choosable]
         for key in layer:
             if key not in known:
                 raise SettingError(f"there is no setting {key!r:.40}; the settings are {', '.join(known)}")

@@ -124,3 +124,34 @@ FREQPRIOR = Feature(
         "Paper": {**_defaults(*_PRIOR), "search_steps": PAPER_SEARCH_STEPS, "solver": "DDIM"},
     },
 )
+
+_DAY = 24 * 60 * 60
+
+VIDEO = Setting("video", "Clip", "", "The path of a video file, or of a folder of numbered frames.")
+SPACING = Setting(
+    "spacing",
+    "Frames per keyframe",
+    8,
+    "Higher is faster and steadier; lower follows the clip more carefully, and 1 paints every frame. "
+    "Cuts and fast motion get more keyframes by themselves.",
+    minimum=1,
+    maximum=24,
+)
+START = Setting("start", "Start time", 0.0, "Where in the clip to begin, in seconds.", maximum=_DAY)
+END = Setting(
+    "end", "End time", 0.0, "Where to stop, in seconds. 0 is the clip's end. Try two seconds first.", maximum=_DAY
+)
+FOLDER_RATE = Setting(
+    "folder_rate",
+    "Frame rate of a folder",
+    24.0,
+    "Frames per second for a folder of numbered pictures. A video file keeps its own timing.",
+    minimum=1,
+    maximum=240,
+    advanced=True,
+)
+CALIBRATED_VIDEO = Feature("Calibrated Video", (VIDEO, SPACING, START, END, FOLDER_RATE), {})
+
+# These two belong to a model that takes several frames at once. The defaults are AnimateDiff's.
+WINDOW = Setting("window", "Window", 16, "Frames that are painted together.", minimum=2, maximum=128)
+OVERLAP = Setting("overlap", "Overlap", 4, "Frames over which one window fades into the next.", maximum=64)

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from lib_nc.demo import cli, pictures
+from lib_nc.video import open_clip
 
 
 def run(monkeypatch, *args):
@@ -22,6 +23,17 @@ def test_on_the_trained_model_calibration_keeps_the_picture_and_adds_detail(tmp_
     assert detail["calibrated"] > detail["input"]
     assert "41/41" in done.stderr
     assert Image.open(tmp_path / "sheet.png").width > 3 * 288
+
+
+def test_a_clip_comes_back_whole_from_a_few_keyframes(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    cat = pictures.load(pictures.SAMPLE).resize((80, 80))
+    first, *rest = (cat.crop((frame, 0, frame + 64, 48)) for frame in range(6))
+    first.save("pan.gif", save_all=True, append_images=rest, duration=40)
+    run(monkeypatch, "pan.gif", "--size", "32")
+    assert "on 2 keyframes. 6 of 6 frames are in noise-calibration.mp4" in capsys.readouterr().out
+    clip = open_clip("noise-calibration.mp4")
+    assert (clip.width, clip.height, clip.frames) == (32, 24, 6)
 
 
 def test_pictures_as_people_have_them(tmp_path):
@@ -47,7 +59,7 @@ def test_pictures_as_people_have_them(tmp_path):
         (["missing.png"], "cannot read missing.png as a picture: No such file"),
         (["notes.png"], "cannot read notes.png as a picture"),
         (["half.jpg"], "truncated"),
-        (["."], "cannot read . as a picture"),
+        (["."], "holds no numbered pictures"),
         (["--hold", "2"], "hold must be a number from 0 to 1"),
         (["--output", "sheet.doc"], "--output must name a picture file"),
         (["--output", "nowhere/sheet.png"], "there is no folder nowhere"),

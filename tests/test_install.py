@@ -7,6 +7,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -19,8 +21,19 @@ def test_the_installer_is_silent_when_all_is_there_and_names_what_is_not():
     assert "the package torch is missing; the package gradio is missing" in python("-S", ROOT / "install.py")
 
 
+@pytest.mark.parametrize("pip_works", [True, False])
+def test_only_a_missing_av_is_installed_and_a_failure_stops_nothing(tmp_path, pip_works):
+    for name in ("torch", "gradio"):
+        (tmp_path / f"{name}.py").touch()
+    answer = "pass" if pip_works else "raise RuntimeError('no network')"
+    (tmp_path / "launch.py").write_text(f"def run_pip(command, name):\n    print(command)\n    {answer}")
+    command, *complaint = python("-S", ROOT / "install.py", env={"PYTHONPATH": str(tmp_path)}).splitlines()
+    assert command.startswith("install --no-deps ") and "av>=" in command
+    assert ["Everything else works" in line for line in complaint] == ([] if pip_works else [True])
+
+
 def test_the_wheel_works_away_from_the_checkout_on_torch_alone(tmp_path):
-    shutil.copytree(ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "benchmark-results", "*.egg-info"))
+    shutil.copytree(ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "*.egg-info"))
     python("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, tmp_path / "source")
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     assert (tmp_path / "site/lib_nc/demo/sample.jpg").exists()

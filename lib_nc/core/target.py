@@ -87,8 +87,9 @@ def brightness_axis(decode: Decoder, like: Tensor) -> Tensor:
     grey = decode(latent.to(like)).cpu().float().flatten(0, -3).mean(0)
     wanted = interpolate(grey[None, None], PROBE_SIDE, mode="area").view(-1, 1)
     given = torch.cat([noise.flatten(1), torch.ones_like(wanted).T]).T
-    axis = torch.linalg.lstsq(given, wanted).solution[:channels, 0]
-    return axis / axis.norm()
+    # The default driver's last digits differ from run to run, and a seed has to give the same picture.
+    axis = torch.linalg.lstsq(given.double(), wanted.double(), driver="gels").solution[:channels, 0]
+    return (axis / axis.norm()).float()
 
 
 def choose_target(

@@ -14,13 +14,16 @@ from ..core.img2img import sample_calibrated
 from ..core.solver import sample_partly
 from ..setting_types import Setting, SettingError, Values
 from ..settings import CUTOFF, HOLD, ITERATIONS
+from ..video import UnfinishedError, VideoError, open_clip
 from . import measures, pictures
+from .clip import CLIP_FLAGS, enhance_clip, is_clip
 from .model import MODEL_ID, TrainedDenoiser
 
 STEPS = 20
 METHOD = (ITERATIONS, CUTOFF, HOLD)
 FLAGS = (
     *METHOD,
+    *CLIP_FLAGS,
     Setting("sigma", "Sigma", 1.2, "The noise level to start from: img2img's strength.", minimum=0.1, maximum=20),
     Setting("size", "Size", 96, "The longer side, in pixels.", minimum=16, maximum=256),
     Setting("seed", "Seed", 0, "The seed of the noise.", maximum=999_999),
@@ -33,12 +36,16 @@ def fail(message: object) -> NoReturn:
 
 def read_arguments() -> tuple[list[Path], Path, Values]:
     parser = argparse.ArgumentParser("python -m lib_nc", description=f"Plain and calibrated img2img on {MODEL_ID}.")
-    parser.add_argument("pictures", nargs="*", type=Path, default=[pictures.SAMPLE], metavar="PICTURE")
-    parser.add_argument("--output", type=Path, default=Path("noise-calibration.png"), help="The sheet to write.")
+    parser.add_argument("pictures", nargs="*", type=Path, default=[pictures.SAMPLE], metavar="PICTURE_OR_CLIP")
+    parser.add_argument("--output", type=Path, help="Default: noise-calibration.png, or .mp4 for a clip.")
     for flag in FLAGS:
         parser.add_argument(f"--{flag.key}", default=flag.default, help=f"{flag.help} Default: {flag.default}.")
     given = parser.parse_args()
-    if Image.registered_extensions().get(given.output.suffix.lower()) not in Image.SAVE:
+    clips = any(map(is_clip, given.pictures))
+    given.output = given.output or Path(f"noise-calibration.{'mp4' if clips else 'png'}")
+    if clips and len(given.pictures) > 1:
+        fail("give either pictures or a single clip")
+    if not clips and Image.registered_extensions().get(given.output.suffix.lower()) not in Image.SAVE:
         fail(f"--output must name a picture file such as sheet.png, not {given.output}")
     if not given.output.parent.is_dir():
         fail(f"there is no folder {given.output.parent} to write to")
@@ -87,13 +94,28 @@ def compare(model: TrainedDenoiser, name: str, sharp: Image.Image, values: Value
     return [x[0] for x in results.values()]
 
 
-def main() -> None:
-    paths, output, values = read_arguments()
-    originals = [read_picture(path, values["size"]) for path in paths]
+def load_model() -> TrainedDenoiser:
     try:
-        model = TrainedDenoiser()
+        return TrainedDenoiser()
     except (OSError, ImportError) as error:
         fail(f"cannot load {MODEL_ID}, which needs the 'demo' extra and one download: {error}")
+
+
+def demonstrate_clip(path: Path, output: Path, values: Values) -> None:
+    try:
+        clip, model = open_clip(path), load_model()
+        result = enhance_clip(clip, output, model, sampler, model.even_sigmas(values["sigma"], STEPS), values)
+    except (VideoError, UnfinishedError) as error:
+        fail(error)
+    print(f"Model: {MODEL_ID}, on {result.sampled + result.reused} keyframes. {result}")
+
+
+def main() -> None:
+    paths, output, values = read_arguments()
+    if is_clip(paths[0]):
+        return demonstrate_clip(paths[0], output, values)
+    originals = [read_picture(path, values["size"]) for path in paths]
+    model = load_model()
     print(f"Model: {MODEL_ID}. Drift: low-band error to the input. Detail: 1 is the sharp original's.")
     rows = [compare(model, path.name, sharp, values) for path, sharp in zip(paths, originals, strict=True)]
     try:

@@ -11,9 +11,8 @@ from tqdm import tqdm
 
 from .. import sample_calibrated
 from ..setting_types import Values
-from ..settings import CUTOFF, HOLD, ITERATIONS
+from ..settings import CUTOFF, END, HOLD, ITERATIONS, SPACING, START
 from ..video import Clip, Progress, Result, enhance_video
-from ..video_settings import END, SPACING, START
 from . import pictures
 from .model import MODEL_ID, TrainedDenoiser
 
@@ -39,9 +38,8 @@ def enhance_clip(
     def enhance(frame: Image.Image) -> Image.Image:
         reference = pictures.to_tensor(frame.resize(model_size))
         noise = torch.randn(reference.shape, generator=torch.Generator().manual_seed(values["seed"]))
-        return pictures.to_picture(sample_calibrated(sampler, model, reference, noise, sigmas, **method)[0]).resize(
-            size
-        )
+        result = sample_calibrated(sampler, model, reference, noise, sigmas, decode=lambda x: x, **method)
+        return pictures.to_picture(result[0]).resize(size)
 
     text = f"{MODEL_ID}, {len(sigmas) - 1} steps, {values}"
     with tqdm(desc=clip.path.name, unit="frame") as bar:

@@ -7,7 +7,7 @@ from typing import Any
 
 from PIL import Image
 
-from ..video_settings import END, OVERLAP, SPACING, START, WINDOW
+from ..settings import END, OVERLAP, SPACING, START, WINDOW
 from .excerpt import cut
 from .job import EnhanceMany, Job, Method
 from .keyframes import Keyframes
@@ -34,7 +34,7 @@ def enhance_video(
     If `target` exists, a numbered name is taken. The `options` are:
 
     start, end  The part to do, in seconds. An end of 0 is the clip's end.
-    text        Stored as the MP4's comment.
+    text        Stored as the MP4's comment. A function is asked for it after the first keyframe.
     progress    Called on this thread with a `Progress`, at the start and after each keyframe.
     stop        Asked before and after each keyframe. True ends the job, with a playable clip of what was done.
     resume      A string that changes whenever `enhance` would. Keyframes are then kept beside `target` until the
@@ -73,7 +73,7 @@ def _run(
     *,
     start: float = START.default,
     end: float = END.default,
-    text: str = "",
+    text: str | Callable[[], str] = "",
     progress: Callable[[Progress], object] = lambda _: None,
     stop: Callable[[], bool] = lambda: False,
     resume: str | None = None,
@@ -87,4 +87,4 @@ def _run(
     except OSError as error:
         raise VideoError(f"cannot write {target}: {reason(error)}") from error
     store = None if resume is None else Store(path.parent, repr((resume, method, excerpt.identity())))
-    return Job(enhance, store, progress, stop).run(method, excerpt, path, text)
+    return Job(enhance, store, progress, stop).run(method, excerpt, path, text if callable(text) else lambda: text)

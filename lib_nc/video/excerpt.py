@@ -10,7 +10,7 @@ from itertools import accumulate, dropwhile, islice
 import av
 from av.video.reformatter import VideoReformatter
 
-from ..video_settings import END, START
+from ..settings import END, START
 from .outcome import VideoError, checked
 from .pixels import Array, to_rgb
 from .source import Clip, decode, refusing

@@ -45,7 +45,7 @@ class Job:
     size: Size | None = None
     began: tuple[float, int] = (0, 0)  # the time and the frame from which the pace is measured
 
-    def run(self, method: Method[Batch], excerpt: Excerpt, path: Path, text: str) -> Result:
+    def run(self, method: Method[Batch], excerpt: Excerpt, path: Path, text: Callable[[], str]) -> Result:
         writer = Writer(excerpt, path, text)
         try:
             with closing(writer), suppress(_StoppedError):

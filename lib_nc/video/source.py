@@ -14,7 +14,7 @@ import av
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from ..video_settings import FOLDER_RATE
+from ..settings import FOLDER_RATE
 from .outcome import VideoError, checked, reason
 from .paths import local_path, numbered_pictures
 from .pixels import HDR_TRANSFERS, Size, size_of, to_rgb

@@ -1,7 +1,7 @@
 """Writing the result: an H.264 MP4 that is playable at every moment."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -26,10 +26,10 @@ MUXING = {"movflags": "hybrid_fragmented+delay_moov", "frag_duration": "500000",
 class Writer:
     """Writes an excerpt's frames to `path` in order, with their times, the sound, and `text` as the comment."""
 
-    def __init__(self, excerpt: Excerpt, path: Path, text: str) -> None:
+    def __init__(self, excerpt: Excerpt, path: Path, text: Callable[[], str]) -> None:
         self.excerpt, self.path, self.converter, self.inputs = excerpt, path, VideoReformatter(), ExitStack()
         self.file = av.open(str(path.absolute()), "w", "mp4", container_options=MUXING)
-        self.file.metadata["comment"] = text
+        self.text = text
         rate = (len(excerpt) / excerpt.seconds(len(excerpt))).limit_denominator(1001)
         self.video = self.file.add_stream("libx264", rate, ENCODING)
         self.sound = self._sound()
@@ -69,6 +69,7 @@ class Writer:
         return track and Sound(track, self.file, times[0] * clip.tick, times[-1] * clip.tick)
 
     def _describe(self, pixels: Array) -> None:
+        self.file.metadata["comment"] = self.text()
         encoder = self.video.codec_context
         encoder.width, encoder.height = (side + side % 2 for side in size_of(pixels))
         encoder.time_base = self.video.time_base = self.excerpt.clip.tick

@@ -16,9 +16,13 @@ def overrides(p: Any, feature: Feature) -> Values:
     return getattr(p, f"_{feature.slug}_axes", {})
 
 
-def _apply(feature: Feature, setting: Setting, p: Any, value: object, _all_values: object) -> None:
+def override(p: Any, feature: Feature, setting: Setting, value: object) -> None:
     # Cells are shallow copies of one job, so each needs a dict of its own.
     setattr(p, f"_{feature.slug}_axes", {**overrides(p, feature), setting.key: value})
+
+
+def _apply(feature: Feature, setting: Setting, p: Any, value: object, _all_values: object) -> None:
+    override(p, feature, setting, value)
 
 
 def _confirm(feature: Feature, setting: Setting, _p: Any, values: list[object]) -> None:
@@ -32,7 +36,7 @@ def register(feature: Feature, txt2img_only: bool) -> None:
             continue
         grid = entry.module
         taken = {axis.label for axis in grid.axis_options}
-        for setting in (*feature.controls, feature.preset):
+        for setting in feature.choosable:
             choices = ("True", "False") if setting.kind is bool else setting.choices
             axis = (grid.AxisOptionTxt2Img if txt2img_only else grid.AxisOption)(
                 f"[{feature.title}] {setting.label}",

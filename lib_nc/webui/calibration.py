@@ -14,7 +14,7 @@ from ..core.colours import colour_window, restore_colours
 from ..core.hold import Correction
 from ..core.target import brightness_axis, choose_target
 from ..setting_types import SettingError
-from ..settings import CALIBRATION, CUTOFF, HOLD, ITERATIONS, PREVIEW
+from ..settings import CALIBRATED_VIDEO, CALIBRATION, CUTOFF, HOLD, ITERATIONS, PREVIEW
 from . import animatediff, held_model, hook, mixing, preview, source
 from .job import CUT_SHORT, Job, StandDown, selected_script
 from .progress import Progress
@@ -112,7 +112,7 @@ class CalibrationScript(FeatureScript):
         elif animatediff.uses_freeinit(p):
             raise StandDown("AnimateDiff's FreeInit is on, and makes the noise itself")
         elif (video := animatediff.settings(p)) and not video["is_i2i_batch"]:
-            remedy = 'For a clip, use Batch → "From directory", with ControlNet installed'
+            remedy = f'For a clip, choose the script "{CALIBRATED_VIDEO.title}"'
             raise StandDown(f"AnimateDiff mixes noise into a single picture. {remedy}")
         if p.denoising_strength == 0:
             raise StandDown(NO_STEPS)

@@ -13,6 +13,7 @@ from ..setting_types import Feature, Setting
 from ..settings import PREVIEW
 from .infotext import Pasted
 
+LONGEST_SLIDER = 1000
 SEND_BUTTONS = ("txt2img_send_to_img2img", "txt2img_send_to_inpaint")
 # The page builds txt2img first. These are its buttons and our controls in it, by element id, for img2img to connect.
 _earlier: dict[str, Any] = {}
@@ -23,12 +24,16 @@ def remember_send_button(component: Any, **_options: Any) -> None:
         _earlier[component.elem_id] = component
 
 
-def _control(setting: Setting, accordion_id: str) -> Any:
-    shared = {"label": setting.label, "value": setting.default, "elem_id": f"{accordion_id}_{setting.key}"}
+def control(setting: Setting, group_id: str) -> Any:
+    shared = {"label": setting.label, "value": setting.default, "elem_id": f"{group_id}_{setting.key}"}
     if setting.kind is bool:
         return gr.Checkbox(**shared)  # Gradio would put its help above it, where that seems to be another control's
     if setting.choices:
         return gr.Radio(list(setting.choices), info=setting.help, **shared)
+    if setting.kind is str:
+        return gr.Textbox(info=setting.help, max_lines=1, **shared)
+    if setting.maximum > LONGEST_SLIDER:
+        return gr.Number(info=setting.help, **shared)
     step = 1 if setting.kind is int else 0.01
     return gr.Slider(setting.minimum, setting.maximum, step=step, info=setting.help, **shared)
 
@@ -54,11 +59,11 @@ def build(feature: Feature, tab: str, introduction: str, missing: str) -> list[A
         _introduction(feature, introduction, missing)
         with gr.Row(elem_id=f"{accordion_id}_presets", elem_classes="nc-presets"):
             buttons = {name: gr.Button(name, size="sm", min_width=100) for name in feature.presets}
-        controls = {s.key: _control(s, accordion_id) for s in feature.settings if not s.advanced}
+        controls = {s.key: control(s, accordion_id) for s in feature.settings if not s.advanced}
         if PREVIEW in feature.settings:
             gr.HTML(f'<figure class="nc-preview" hidden><canvas></canvas><p>{escape(PREVIEW.help)}</p></figure>')
         with gr.Accordion("Advanced", open=False, elem_id=f"{accordion_id}_advanced"):
-            controls |= {s.key: _control(s, accordion_id) for s in feature.settings if s.advanced}
+            controls |= {s.key: control(s, accordion_id) for s in feature.settings if s.advanced}
 
     for name, button in buttons.items():
         preset = feature.presets[name]

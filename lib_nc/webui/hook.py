@@ -68,11 +68,16 @@ def with_private_levels(model: Any) -> ModelProxy:
     return ModelProxy(model, lambda x, level, **arguments: model(x, level.clone(), **arguments))
 
 
+def as_refusal(error: Exception) -> Exception:
+    """The API then answers with the status for a bad request, and with the message."""
+    vars(error).update(status_code=422, detail=str(error))
+    return error
+
+
 def refuse(p: Any, error: Exception) -> None:
     """Fail the job before it starts. The host swallows what a script's callback raises, but not what `p.init` does."""
-    vars(error).update(status_code=422, detail=str(error))  # the API's answer
 
     def fail(*_args: Any, **_kwargs: Any) -> None:
-        raise error
+        raise as_refusal(error)
 
     once(p, "init", fail)

@@ -11,10 +11,19 @@ from modules import script_callbacks, scripts
 from torch import Tensor
 
 from ..setting_types import Feature, SettingError, Values
+from ..settings import CALIBRATED_VIDEO
 from . import animatediff, axes, controls, hook
 from .job import Job, StandDown, selected_script, stopped
 from .report import STOPPED, Report
 from .sampling import SamplerCall
+
+
+def _unit(p: Any) -> str:
+    """What the job's batches are made of."""
+    script = selected_script(p)
+    if script == CALIBRATED_VIDEO.title:
+        return "sampled frames"
+    return "frames" if animatediff.settings(p) else "tiles" if "upscale" in script else "pictures"
 
 
 class FeatureScript(scripts.Script):
@@ -131,8 +140,7 @@ class FeatureScript(scripts.Script):
     def postprocess_batch(self, p: Any, *_args: Any, **_kwargs: Any) -> None:
         if job := self.job(p):
             outcome = job.outcome or job.stand_down(STOPPED if stopped() else "another extension did the sampling")
-            unit = "frames" if animatediff.settings(p) else "tiles" if "upscale" in selected_script(p) else "pictures"
-            self.report(p).add(outcome, len(p.seeds), unit)
+            self.report(p).add(outcome, len(p.seeds), _unit(p))
 
     def postprocess(self, p: Any, processed: Any, *_args: Any) -> None:
         self.report(p).publish(processed)

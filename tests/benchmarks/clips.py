@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import torch
 
 from lib_nc.demo.model import TrainedDenoiser
-from lib_nc.video_settings import SPACING
+from lib_nc.settings import SPACING
 
 from . import clips_cost, clips_quality
 

@@ -12,10 +12,9 @@ import torch
 from PIL import Image
 
 from lib_nc.demo import measures, pictures
-from lib_nc.settings import CUTOFF
+from lib_nc.settings import CUTOFF, SPACING
 from lib_nc.video import enhance_video, enhance_windows, open_clip
 from lib_nc.video.keyframes import Keyframes
-from lib_nc.video_settings import SPACING
 from tests import exact
 
 from .report import table

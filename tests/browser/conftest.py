@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -19,4 +21,4 @@ def ui(browser, host):
         page = Page(context, host.url)
         yield page
         page.settle()
-        assert [error for error in page.errors if "status.js" in error or "preview.js" in error] == []
+        assert [error for error in page.errors if re.search(r"/(status|preview|clip)\.js", error)] == []

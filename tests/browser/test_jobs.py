@@ -167,7 +167,7 @@ def test_vid2vid_in_the_batch_tab(ui, host, tmp_path):
         assert "closed_loop: N" in ui.generate_video(host, "ran on 20 of 20 frames", exact=True, thumbnails=True)
         assert assert_each_frame_kept(host, 20) == 1
     else:  # AnimateDiff then makes a video of each frame
-        assert "Noise Calibration" not in ui.generate_video(host, "with ControlNet installed", exact=True)
+        assert "Noise Calibration" not in ui.generate_video(host, "Calibrated Video", exact=True)
 
 
 @pytest.mark.parametrize("checkpoint", ["nc-wide"])

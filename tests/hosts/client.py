@@ -7,6 +7,7 @@ import re
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import av
 import pytest
 import requests
 import torch
@@ -33,6 +34,16 @@ def decode(text):
 
 def photo(frame=0, side=64):
     return Image.open(SAMPLE).crop((12 * frame, 40, 12 * frame + 200, 240)).resize((side, side))
+
+
+def pan(path, frames=17):
+    """Write a clip of 128 × 72 that moves across the photo."""
+    with av.open(str(path), "w") as file:
+        stream, cat = file.add_stream("libx264", 25, width=128, height=72), Image.open(SAMPLE).resize((192, 192))
+        for left in range(0, 2 * frames, 2):
+            file.mux(stream.encode(av.VideoFrame.from_image(cat.crop((left, 50, left + 128, 122)))))
+        file.mux(stream.encode())
+    return path
 
 
 def inpainting(**more):

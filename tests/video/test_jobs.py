@@ -158,5 +158,5 @@ def test_an_old_av_is_named():
 
 
 def test_the_library_and_the_settings_need_neither_av_nor_cv2():
-    code = "import sys; sys.modules.update(av=None, cv2=None); import lib_nc, lib_nc.video_settings"
+    code = "import sys; sys.modules.update(av=None, cv2=None); import lib_nc, lib_nc.settings"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -16,6 +16,7 @@ from modules import Script, animatediff, callbacks, level_scaler, processing, sa
 from tests.hosts.client import encode
 
 ROOT = Path(__file__).resolve().parents[3]
+ALWAYS_ON = ("freqprior.py", "noise_calibration.py")
 RUNNERS = {"txt2img": scripts.scripts_txt2img, "img2img": scripts.scripts_img2img}
 PAGE_HELPERS = """
 const gradioApp = () => document, onAfterUiUpdate = () => {};
@@ -25,7 +26,7 @@ app = FastAPI()
 
 
 def load_scripts():
-    paths = [*sorted(ROOT.glob("scripts/*.py")), *ROOT.glob("tests/hosts/probe/scripts/*.py")]
+    paths = [*(ROOT / "scripts" / name for name in ALWAYS_ON), *ROOT.glob("tests/hosts/probe/scripts/*.py")]
     neighbours = [(module.__file__, vars(module)) for module in (animatediff, level_scaler)]
     for path, names in [*neighbours, *((p, runpy.run_path(str(p))) for p in paths)]:
         classes = [c for c in names.values() if isinstance(c, type) and issubclass(c, Script) and c is not Script]

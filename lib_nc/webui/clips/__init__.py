@@ -1,0 +1,1 @@
+"""The Calibrated Video script. Only `run` and `painter` need PyAV, so the page loads without it."""

@@ -1,0 +1,80 @@
+"""A clip's frames, through the host's own img2img."""
+
+from __future__ import annotations
+
+import math
+import tempfile
+from collections.abc import Callable
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from modules import images, processing
+from PIL import Image
+
+from ...video import Clip
+from .. import animatediff, hook
+
+JUST_RESIZE = 0
+PIXELS_PER_LATENT = 8
+# One folder for the process: over the API, AnimateDiff goes on using the first that it is given.
+_window_folder = tempfile.TemporaryDirectory(prefix="calibrated-video-")
+
+
+def result_size(clip: Clip, width: int, height: int) -> tuple[int, int]:
+    """The clip's shape with as many pixels as width × height, which is what the model was chosen for."""
+    scale = math.sqrt(width * height / (clip.width * clip.height))
+    return 2 * max(round(clip.width * scale / 2), 1), 2 * max(round(clip.height * scale / 2), 1)
+
+
+class Painter:
+    """Runs one copy of the job `p` for each keyframe or window, and tells `first_done` of the first result."""
+
+    def __init__(self, p: Any, size: tuple[int, int], first_done: Callable[[Any], None]) -> None:
+        self.p, self.size, self.first_done = p, size, first_done
+        self.first: Any = None
+        p.width, p.height = (side + -side % PIXELS_PER_LATENT for side in size)
+        p.resize_mode, p.n_iter, p.image_mask, p.latent_mask = JUST_RESIZE, 1, None, None
+        p.do_not_save_samples = p.do_not_save_grid = True
+
+    def keyframe(self, frame: Image.Image) -> Image.Image:
+        return self._paint(self._job([frame]))[0]
+
+    def window(self, frames: list[Image.Image]) -> list[Image.Image]:
+        job, folder = self._job(frames), Path(_window_folder.name)
+        whole = {"video_length": len(frames), "batch_size": len(frames), "closed_loop": "N", "is_i2i_batch": True}
+        animatediff.change_settings(job, video_source=None, video_path=str(folder), **whole)
+        try:
+            for number, frame in enumerate(job.init_images):  # this is how AnimateDiff feeds ControlNet
+                frame.save(folder / f"{number:03}.png", compress_level=1)
+            return self._paint(job)
+        finally:
+            for file in folder.iterdir():
+                file.unlink()
+
+    def _job(self, frames: list[Image.Image]) -> Any:
+        job = copy(self.p)
+        job.extra_generation_params, job.script_args = dict(job.extra_generation_params), list(job.script_args)
+        padding = (0, job.height - self.size[1]), (0, job.width - self.size[0]), (0, 0)
+        resized = (images.resize_image(JUST_RESIZE, frame, *self.size) for frame in frames)
+        job.init_images = [Image.fromarray(np.pad(np.asarray(frame), padding, "reflect")) for frame in resized]
+        job.batch_size = len(frames)
+        return job
+
+    def _paint(self, job: Any) -> list[Image.Image]:
+        count, postprocess = job.batch_size, job.scripts.postprocess
+        pictures: list[Image.Image] = []
+
+        def take_pictures(p: Any, result: Any) -> None:
+            """Before AnimateDiff would save each window as a video of its own."""
+            pictures.extend(picture.crop((0, 0, *self.size)) for picture in result.images[:count])
+            result.images = []
+            postprocess(p, result)
+
+        with hook.replaced(job.scripts, "postprocess", take_pictures):
+            result = processing.process_images(job)
+        if pictures and self.first is None:
+            self.first, result.images = result, pictures[:1]
+            self.first_done(result)
+        return pictures or job.init_images  # there are none if the job was stopped, and then they are discarded
