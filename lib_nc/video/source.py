@@ -76,8 +76,12 @@ def decode(clip: Clip, start: int) -> Iterator[tuple[int, av.VideoFrame]]:
         stream.codec_context.thread_type = "AUTO"
         # Reading past packets is quick, and exact in formats where seeking is not.
         packets = dropwhile(lambda packet: entry > 0 and _time(packet) != clip.entries[entry], file.demux(stream))
-        for packet in packets:
-            yield from ((_time(frame), frame) for frame in packet.decode())
+        try:
+            for packet in packets:
+                yield from ((_time(frame), frame) for frame in packet.decode())
+        finally:
+            # Freeing a busy decoder waits for its threads with Python's lock held, and they need that lock to log.
+            stream.codec_context.flush_buffers()
 
 
 def _time(item: av.Packet | av.VideoFrame) -> int:
