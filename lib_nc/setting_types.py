@@ -76,6 +76,8 @@ class Feature:
     title: str
     settings: tuple[Setting, ...]
     presets: Mapping[str, Values]
+    pictures: tuple[Setting, ...] = ()
+    """Arguments after the settings, which are passed on as they are if given, and never stored."""
 
     @property
     def slug(self) -> str:
@@ -96,7 +98,8 @@ class Feature:
 
     def read(self, args: Sequence[Any], overrides: Mapping[str, Any] | None = None) -> Values | None:
         """Turn script arguments (positional, or one partial dict first) into settings; None means off."""
-        given = {setting.key: arg for setting, arg in zip(self.controls, args, strict=False) if arg is not None}
+        inputs = (*self.controls, *self.pictures)
+        given = {setting.key: arg for setting, arg in zip(inputs, args, strict=False) if arg is not None}
         layers = [args[0]] if args and isinstance(args[0], Mapping) else []
         if overrides:
             layers.append(overrides)
@@ -107,12 +110,13 @@ class Feature:
                 return None
             for layer in named:
                 given.update(self._expand(layer))
-            return {setting.key: setting.parse(given.get(setting.key, setting.default)) for setting in self.settings}
+            values = {setting.key: setting.parse(given.get(setting.key, setting.default)) for setting in self.settings}
+            return values | {each.key: given[each.key] for each in self.pictures if given.get(each.key)}
         except SettingError as error:
             raise SettingError(f"{self.title}: {error}") from None
 
     def _expand(self, layer: Mapping[str, Any]) -> Values:
-        known = [setting.key for setting in self.choosable]
+        known = [setting.key for setting in (*self.choosable, *self.pictures)]
         for key in layer:
             if key not in known:
                 raise SettingError(f"there is no setting {key!r:.40}; the settings are {', '.join(known)}")

@@ -35,16 +35,36 @@ PREVIEW = Setting(
     "This much of the input stays. Everything finer is left to the model.",
 )
 
+SHAPES_ONLY = "Shapes only"
+KEEP = Setting(
+    "keep",
+    "Keep",
+    "Shapes and colours",
+    "With shapes only, the prompt decides the colours and the light.",
+    choices=("Shapes and colours", SHAPES_ONLY),
+)
+KEEP_MASK = Setting(
+    "keep_mask",
+    "Keep-mask",
+    "",
+    "Keep only a part. Load your picture here and paint what to keep, or load a greyscale mask: "
+    "white keeps, black is left to the prompt.",
+)
+STROKES = Setting("strokes", "Strokes", "", "What was painted on the keep-mask, where the canvas gives that apart.")
+
 PAPER_CALIBRATION: Values = {"iterations": 3, "cutoff": 0.5, "hold": 0.0}
+_KEPT = _defaults(ITERATIONS, CUTOFF, HOLD, KEEP)
 CALIBRATION = Feature(
     "Noise Calibration",
-    (ITERATIONS, CUTOFF, HOLD, PREVIEW),
+    (ITERATIONS, CUTOFF, HOLD, PREVIEW, KEEP),
     {
-        "Keep the picture": _defaults(ITERATIONS, CUTOFF, HOLD),
-        "Keep the layout": {"iterations": 1, "cutoff": 0.2, "hold": 0.5},
-        "Keep all but fine texture": {"iterations": 1, "cutoff": 0.8, "hold": 0.85},
-        "Paper": PAPER_CALIBRATION,
+        "Keep the picture": _KEPT,
+        "Keep the layout": _KEPT | {"cutoff": 0.2, "hold": 0.5},
+        "Keep all but fine texture": _KEPT | {"cutoff": 0.8, "hold": 0.85},
+        "Restyle": _KEPT | {"keep": SHAPES_ONLY},
+        "Paper": _KEPT | PAPER_CALIBRATION,
     },
+    pictures=(KEEP_MASK, STROKES),
 )
 
 PASSES = Setting(

@@ -62,6 +62,35 @@ def relit(pictures):
     return ((pictures + 1) * light + 0.04).clamp(0, 2) - 1
 
 
+def blue(pictures):
+    return pictures + torch.tensor([-0.4, 0, 0.4]).view(3, 1, 1)
+
+
+def night(pictures):
+    return 0.4 * blue(pictures) - 0.5
+
+
+def bent(pictures, pixels):
+    """Everything is moved along a slow wave."""
+    size = pictures.shape[-1]
+    across = torch.linspace(-1, 1, size)
+    wave = 2 * pixels / size * (5 * across).sin()
+    grid = torch.stack([across + wave[:, None], across[:, None] + wave], -1).expand(len(pictures), -1, -1, -1)
+    return torch.nn.functional.grid_sample(pictures, grid, padding_mode="border", align_corners=True)
+
+
+def share_arrived(ours, plain, inputs):
+    """How much of plain's change of each picture's colours we have too."""
+    got, wanted = ((x - inputs).mean((-2, -1)) for x in (ours, plain))
+    return (got * wanted).sum(1) / wanted.square().sum(1)
+
+
+def shape_change(pictures, inputs, deviation):
+    """1 less the correlation of the two brightnesses, after a blur."""
+    a, b = (blur(x.mean(1), deviation).flatten(1) for x in (pictures, inputs))
+    return 1 - torch.cosine_similarity(a - a.mean(1, keepdim=True), b - b.mean(1, keepdim=True))
+
+
 def column(sigma, x):
     return torch.as_tensor(sigma).to(x.device, torch.float32).reshape(-1, *[1] * (x.ndim - 1))
 

@@ -73,7 +73,7 @@ class TestProperties:
 def test_stored_infotext_opens_whole():
     """These are in users' pictures. Add new forms; never change these."""
     entry = "iterations: 2, cutoff: 0.35, hold: 0.45, preview: True, schedule: flow"
-    assert list(paste(CALIBRATION, entry).values()) == [True, 2, 0.35, 0.45, True]
+    assert list(paste(CALIBRATION, entry).values()) == [True, 2, 0.35, 0.45, True, "Shapes and colours"]
     entry = (
         "passes: 3, cos_theta: 0.7, middle_timestep: 400, filter: Gaussian, spatial_stop: 0.2, temporal_stop: 0.3, "
         "search_steps: 16, solver: DDIM, schedule: VP"
@@ -85,7 +85,7 @@ def test_stored_infotext_opens_whole():
     "entry", ["Cutoff=0.3; Iterations = 2.0", "iterations:2,cutoff:.3", '"iterations: 2, cutoff: 0,3, hold: lots']
 )
 def test_hand_edited_infotext(entry):
-    assert list(paste(CALIBRATION, entry).values()) == [True, 2, 0.3, 0.7, False]
+    assert list(paste(CALIBRATION, entry).values()) == [True, 2, 0.3, 0.7, False, "Shapes and colours"]
 
 
 def test_axes_outrank_arguments():

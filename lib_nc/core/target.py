@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
-from torch.nn.functional import interpolate
 
+from ..settings import KEEP, SHAPES_ONLY
+from .brightness import Brightness
 from .items import item_norm
 from .schedule import ROUNDING, working_dtype
 from .spectrum import low_pass, soft_low_pass
 
-Decoder = Callable[[Tensor], Tensor]
-
 COLOURS = 3
-# Enough points to fit the widest latents, which have 128 channels, and little work for a real VAE.
-PROBE_SIDE = 24
 
 
 @dataclass(frozen=True)
@@ -64,46 +62,65 @@ class LatentTarget(PixelTarget):
     Blur moves every other direction of a latent, down to the lowest frequencies, so holding those would hold the blur.
     """
 
-    brightness: Tensor
-    """The unit vector over the channels along which the picture gets brighter."""
+    brightness: Brightness
 
     def residual(self, estimate: Tensor) -> Tensor:
         # A soft picture's latent is also louder. The decoder normalises that away, so it is no difference.
         reference = self.reference.to(working_dtype(estimate))
-        whole = estimate.to(reference) if self.mask is None else reference + self.mask * (estimate - reference)
-        return self.band(reference * (item_norm(whole) / item_norm(reference).clamp(min=ROUNDING)) - estimate)
+        found, given = (item_norm(self._weight * x.to(reference)) for x in (estimate, reference))
+        return self.band(found / given.clamp(min=ROUNDING) * reference - estimate)
 
-    def _filter(self, x: Tensor) -> Tensor:
-        axis = self.brightness.view(-1, *[1] * (x.ndim - 2))
-        pattern = (x * axis).sum(1, keepdim=True)
-        return axis * super()._filter(pattern - pattern.mean((-2, -1), keepdim=True))
+    def band(self, x: Tensor) -> Tensor:
+        pattern = self._pattern(x)
+        return self._axis * (self._weight * self._filter(self._weight * (pattern - self._mean(pattern))))
+
+    @cached_property
+    def _axis(self) -> Tensor:
+        return self.brightness.axis.to(self.reference.device).view(-1, *[1] * (self.reference.ndim - 2))
+
+    @cached_property
+    def _weight(self) -> Tensor:
+        """The mask, which is the same for every channel."""
+        everywhere = torch.ones_like(self.reference, dtype=torch.float32)
+        return (everywhere if self.mask is None else everywhere * self.mask)[:, :1]
+
+    def _pattern(self, x: Tensor) -> Tensor:
+        return (x * self._axis).sum(1, keepdim=True)
+
+    def _mean(self, pattern: Tensor) -> Tensor:
+        total, count = ((x * self._weight**2).sum((-2, -1), keepdim=True) for x in (pattern, 1))
+        return total / count.clamp(min=ROUNDING)
 
 
-def brightness_axis(decode: Decoder, like: Tensor) -> Tensor:
-    """Ask `decode` which way is brighter, by a least-squares fit on a small random latent of the kind of `like`."""
-    channels = like.shape[1]
-    noise = torch.randn(channels, PROBE_SIDE, PROBE_SIDE, generator=torch.Generator().manual_seed(0), device="cpu")
-    latent = noise.view(1, channels, *[1] * (like.ndim - 4), PROBE_SIDE, PROBE_SIDE)
-    grey = decode(latent.to(like)).cpu().float().flatten(0, -3).mean(0)
-    wanted = interpolate(grey[None, None], PROBE_SIDE, mode="area").view(-1, 1)
-    given = torch.cat([noise.flatten(1), torch.ones_like(wanted).T]).T
-    # The default driver's last digits differ from run to run, and a seed has to give the same picture.
-    axis = torch.linalg.lstsq(given.double(), wanted.double(), driver="gels").solution[:channels, 0]
-    return (axis / axis.norm()).float()
+class ShapesTarget(LatentTarget):
+    """The same pattern, at the contrast that goes with the model's light: a night has less of it than the day.
+
+    Taking the estimate's own contrast would wash the picture out, since a model that is unsure of it lowers it.
+    """
+
+    def residual(self, estimate: Tensor) -> Tensor:
+        reference = self.reference.to(working_dtype(estimate))
+        found, given = (self._mean(self._pattern(x)) - self.brightness.black for x in (estimate, reference))
+        return self.band((found / given.clamp(min=ROUNDING)).clamp(0, 1) * reference - estimate)
 
 
 def choose_target(
     reference: Tensor,
     cutoff: float,
     hold: float,
-    brightness: Callable[[], Tensor] | None = None,
+    brightness: Callable[[], Brightness] | None = None,
     mask: Tensor | None = None,
     tiling: bool = False,
     clip: bool = False,
+    keep: str = KEEP.default,
 ) -> Target:
     """No hold is the paper's method. A latent with no more channels than colours is the picture itself."""
-    if not hold:
-        return Target(reference, cutoff, mask, clip)
-    if brightness is None or reference.shape[1] <= COLOURS:
-        return PixelTarget(reference, cutoff, mask, clip, tiling)
-    return LatentTarget(reference, cutoff, mask, clip, tiling, brightness=brightness().to(reference.device))
+    shared, channels = (reference, cutoff, mask, clip), reference.shape[1]
+    if keep != SHAPES_ONLY and not hold:
+        return Target(*shared)
+    if keep != SHAPES_ONLY and (brightness is None or channels <= COLOURS):
+        return PixelTarget(*shared, tiling)
+    if brightness is None:
+        raise ValueError(f'keep="{SHAPES_ONLY}" needs decode, to tell brightness from colour')
+    kind = ShapesTarget if keep == SHAPES_ONLY else LatentTarget
+    return kind(*shared, tiling, brightness=brightness())

@@ -10,12 +10,14 @@ import torch
 from modules import sd_vae_approx
 from torch import Tensor
 
+from ..core.brightness import Brightness, fit_brightness
 from ..core.colours import colour_window, restore_colours
 from ..core.hold import Correction
-from ..core.target import brightness_axis, choose_target
-from ..setting_types import SettingError
-from ..settings import CALIBRATED_VIDEO, CALIBRATION, CUTOFF, HOLD, ITERATIONS, PREVIEW
-from . import animatediff, held_model, hook, mixing, preview, source
+from ..core.keep_mask import both, on_latent
+from ..core.target import choose_target
+from ..setting_types import SettingError, Values
+from ..settings import CALIBRATED_VIDEO, CALIBRATION, CUTOFF, HOLD, ITERATIONS, KEEP, KEEP_MASK, PREVIEW, SHAPES_ONLY
+from . import animatediff, held_model, hook, keep_mask, mixing, preview, source
 from .job import CUT_SHORT, Job, StandDown, selected_script
 from .progress import Progress
 from .sampling import SamplerCall
@@ -29,17 +31,31 @@ UNFIT_SCRIPTS = {
     "Poor man's outpainting": OUTPAINTING,
     "img2img alternative test": 'the script "img2img alternative test" makes the noise itself',
 }
-HELD = f"kept the input's shapes and colours. For more change, lower {CUTOFF.label}; for less, raise it"
-NOT_HELD = f"calibrated only the starting noise. To keep shapes and colours better, raise {HOLD.label}"
+MORE_OR_LESS = f"For more change, lower {CUTOFF.label}; for less, raise it"
+NOT_HELD = f"calibrated only the starting noise. To keep more of the input, raise {HOLD.label}"
 
 
 def _is_img2img(p: Any) -> bool:
     return hasattr(p, "init_images")
 
 
-def _brightness(reference: Tensor) -> Tensor:
+def _brightness(reference: Tensor) -> Brightness:
     """The host has a rough decoder for each of its models, which needs no weights and no GPU."""
-    return brightness_axis(sd_vae_approx.cheap_approximation, torch.empty(1, reference.shape[1], 1, 1, device="cpu"))
+    return fit_brightness(sd_vae_approx.cheap_approximation, torch.empty(1, reference.shape[1], 1, 1, device="cpu"))
+
+
+def _summary(values: Values, masked: bool) -> str:
+    what = "shapes, and left its colours to the prompt" if values[KEEP.key] == SHAPES_ONLY else "shapes and colours"
+    return f"kept the input's {what}{', within the keep-mask' * masked}. {MORE_OR_LESS}"
+
+
+def _region(job: Job, reference: Tensor) -> tuple[Tensor | None, bool]:
+    """Where there is something to keep, and whether the user has a say in that."""
+    region, mask = source.without_fill(job.p, reference), keep_mask.read(job.values)
+    if mask is None:
+        return region, False
+    followed = source.truncated(job.p, keep_mask.follow(mask, job.p), reference.shape)
+    return both(region, on_latent(followed, reference)), True
 
 
 def _check_input(call: SamplerCall) -> None:
@@ -54,20 +70,21 @@ def _check_input(call: SamplerCall) -> None:
 
 
 @torch.inference_mode()  # the Forges decode in it, and only it may change what was made there
-def _finish(job: Job, reference: Tensor, held: bool, region: Tensor | None, pictures: Tensor) -> None:
+def _finish(job: Job, reference: Tensor, colours: bool, region: Tensor | None, pictures: Tensor) -> None:
     """Put the input's colours back into the host's pictures, which are in 0..1."""
     p, cutoff = job.p, job.values[CUTOFF.key]
     # Under a script or AnimateDiff, the preview would be taken for a tile, a cell or a frame.
     wants_preview = job.values[PREVIEW.key] and p.is_api and not (selected_script(p) or animatediff.settings(p))
-    if not held and not wants_preview:
+    if not colours and not wants_preview:
         return
     originals, scale = source.pictures(p, reference), pictures.shape[-1] / reference.shape[-1]
     if wants_preview:
         p._noise_calibration_preview = preview.draw(originals, pictures.shape[-2:], cutoff / scale, p.tiling)
-    if held:
+    if colours:
         window = colour_window(scale, cutoff, job.values[HOLD.key])
-        for picture, original in zip(pictures.split(1), originals.split(1), strict=True):
-            picture.copy_(restore_colours(2 * picture - 1, original, window, p.tiling, region).add_(1).div_(2))
+        for index, (picture, original) in enumerate(zip(pictures.split(1), originals.split(1), strict=True)):
+            where = None if region is None else region[index % len(region)][None]
+            picture.copy_(restore_colours(2 * picture - 1, original, window, p.tiling, where).add_(1).div_(2))
 
 
 class CalibrationScript(FeatureScript):
@@ -88,6 +105,14 @@ class CalibrationScript(FeatureScript):
         super().setup(p, *args)
         if _is_img2img(p) and self._is_on(p, args):
             hook.once(p.scripts, "before_process", animatediff.start_with_whole_clip)
+            if selected_script(p):
+                hook.once(p.scripts, "run", keep_mask.placing_tiles)
+
+    def validate(self, p: Any, values: Values) -> None:
+        mask = keep_mask.read(values)
+        looped = selected_script(p) == "Loopback" and self.report(p).counts  # its input is by now resized
+        if mask is not None and not looped:
+            keep_mask.check_shape(mask, p)
 
     def process(self, p: Any, *args: Any) -> None:
         if _is_img2img(p) and self._is_on(p, args):
@@ -124,23 +149,22 @@ class CalibrationScript(FeatureScript):
         _check_input(call)
         schedule, reference = mixing.img2img_schedule(call), call.latent.to(call.x.device)
         iterations, cutoff, hold = (job.values[setting.key] for setting in (ITERATIONS, CUTOFF, HOLD))
-        mask, region = call.model.nmask, source.without_fill(call.p, reference)
-        if region is not None:
-            mask = region if mask is None else mask * region
-        clip = bool(animatediff.settings(call.p))
-        target = choose_target(reference, cutoff, hold, partial(_brightness, reference), mask, call.p.tiling, clip)
+        (region, masked), keep, p = _region(job, reference), job.values[KEEP.key], call.p
+        mask, clip = both(call.model.nmask, region), bool(animatediff.settings(p))
+        target = choose_target(reference, cutoff, hold, partial(_brightness, reference), mask, p.tiling, clip, keep)
         correction = Correction(target, schedule, call.noise.to(call.x.device), call.sigmas, iterations, hold)
         if correction.idle:
             raise StandDown(f"nothing is kept at these settings. Raise {HOLD.label if cutoff else CUTOFF.label}")
 
         correction.extra_call = Progress(call, self.title(), correction.iterations).extra_call
+        facts = {"schedule": schedule.value} | ({KEEP_MASK.key: "used"} if masked else {})
         try:
             result = held_model.sample(call, correction)
         finally:
             if correction.offset is not None:  # an Interrupt's picture is a calibrated one
-                job.ran(CUT_SHORT, schedule=schedule.value)
-        job.ran(HELD if correction.held_steps else NOT_HELD, schedule=schedule.value)
-        job.finish = partial(_finish, job, reference, bool(correction.held_steps), region)
+                job.ran(CUT_SHORT, **facts)
+        job.ran(_summary(job.values, masked) if correction.held_steps else NOT_HELD, **facts)
+        job.finish = partial(_finish, job, reference, correction.held_steps > 0 and keep != SHAPES_ONLY, region)
         return result
 
     def postprocess_batch(self, p: Any, *args: Any, **kwargs: Any) -> None:

@@ -22,8 +22,8 @@ class StandDown(Exception):
 
 def selected_script(p: Any) -> str:
     """The title of what is chosen under "Script", if anything."""
-    index = p.script_args[0]
-    return p.scripts.selectable_scripts[index - 1].title() if index else ""
+    index = p.script_args[0]  # an API request's infotext puts a text here, which runs nothing
+    return p.scripts.selectable_scripts[index - 1].title() if index and isinstance(index, int) else ""
 
 
 def stopped() -> bool:
@@ -47,7 +47,8 @@ class Job:
 
     def write_infotext(self, **facts: str) -> None:
         self.drop_infotext()
-        self.p.extra_generation_params[self.feature.title] = infotext.write({**self.values, **facts})
+        stored = {setting.key: self.values[setting.key] for setting in self.feature.settings}
+        self.p.extra_generation_params[self.feature.title] = infotext.write(stored | facts)
 
     def drop_infotext(self) -> None:
         for key in (self.feature.title, self._unfinished_key):

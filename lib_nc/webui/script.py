@@ -39,6 +39,9 @@ class FeatureScript(scripts.Script):
         """What this WebUI lacks for the feature, if anything."""
         return ""
 
+    def validate(self, p: Any, values: Values) -> None:
+        """Raise SettingError if the settings do not go with this job, which is then refused."""
+
     def check(self, p: Any) -> None:
         """Raise StandDown if the job's own settings rule us out."""
         raise NotImplementedError
@@ -100,7 +103,9 @@ class FeatureScript(scripts.Script):
 
     def process(self, p: Any, *args: Any) -> None:
         try:
-            self.report(p).asked |= self._read(p, args) is not None
+            if values := self._read(p, args):
+                self.report(p).asked = True
+                self.validate(p, values)
         except SettingError as error:
             hook.refuse(p, error)
 

@@ -61,7 +61,7 @@ def _decode(latent: Tensor) -> Tensor:
     return torch.cat([_stills(pictures).float().clamp(-1, 1) for pictures in each])
 
 
-def _truncated(p: Any, x: Tensor, kept: torch.Size) -> Tensor:
+def truncated(p: Any, x: Tensor, kept: torch.Size) -> Tensor:
     """What Hires. fix leaves of x when it crops its latent to the size `kept`."""
     for axis, cut in ((-2, getattr(p, "truncate_y", 0)), (-1, getattr(p, "truncate_x", 0))):
         scale = x.shape[axis] / (kept[axis] + cut)
@@ -73,9 +73,9 @@ def pictures(p: Any, reference: Tensor) -> Tensor:
     """The pictures behind `reference`, at any size. It may decode, so call it after sampling."""
     source = getattr(p, "_noise_calibration_source", None)
     if source is not None and source.pictures is None:
-        return _truncated(p, _decode(source.latent), reference.shape)
-    if source is not None and torch.equal(_truncated(p, source.latent, reference.shape).to(reference), reference):
-        return _truncated(p, source.pictures, reference.shape)
+        return truncated(p, _decode(source.latent), reference.shape)
+    if source is not None and torch.equal(truncated(p, source.latent, reference.shape).to(reference), reference):
+        return truncated(p, source.pictures, reference.shape)
     return _decode(reference)  # another extension has changed the latent since
 
 

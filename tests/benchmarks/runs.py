@@ -2,10 +2,10 @@
 
 from functools import partial
 
-import torch
 from k_diffusion import sampling
 
 from lib_nc import sample_calibrated
+from lib_nc.core.brightness import fit_brightness
 from lib_nc.core.colours import colour_window, restore_colours
 from lib_nc.core.hold import Correction
 from lib_nc.core.img2img import run_sampler
@@ -41,7 +41,7 @@ def img2img(model, method, sampler, strength, reference, noise):
     if method == "ours":
         return sample_calibrated(sample, denoiser, reference, noise, sigmas, schedule=schedule, decode=lambda x: x)
     if method == "as a latent":  # only brightness is held
-        target = LatentTarget(reference, CUTOFF.default, brightness=torch.ones(3) / 3**0.5)
+        target = LatentTarget(reference, CUTOFF.default, brightness=fit_brightness(lambda x: x, reference))
         correction = Correction(target, Schedule(schedule), noise, sigmas.tolist(), ITERATIONS.default, HOLD.default)
         window = colour_window(1, CUTOFF.default, HOLD.default)
         return restore_colours(run_sampler(sample, denoiser, correction, sigmas), reference, window)

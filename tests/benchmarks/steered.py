@@ -20,11 +20,23 @@ DAMAGE |= {"Noisy": latent.noisy, "JPEG": latent.jpeg}
 PLAIN, OURS = "Plain img2img", "Noise Calibration"
 
 
-def methods(vae, inputs, reference, wanted):
-    """Each method's pictures, where plain img2img ends at `wanted`."""
+def steer(vae, reference, wanted):
+    """The model whose plain img2img ends at the pictures `wanted`, with that run's noise and starting latent."""
     noise = exact.randn(*reference.shape)
     start = reference + SIGMAS[0] * noise
-    model = exact.steered(vae.encode(wanted), start, SIGMAS[0])
+    return exact.steered(vae.encode(wanted), start, SIGMAS[0]), noise, start
+
+
+def plain_and_ours(vae, inputs, wanted, **settings):
+    reference = vae.encode(inputs)
+    model, noise, start = steer(vae, reference, wanted.clamp(-1, 1))
+    ours = sample_calibrated(SAMPLER, model, reference, noise, SIGMAS, decode=vae.decode, source=inputs, **settings)
+    return vae.decode(SAMPLER(model, start, SIGMAS)), ours
+
+
+def methods(vae, inputs, reference, wanted):
+    """Each method's pictures, where plain img2img ends at `wanted`."""
+    model, noise, start = steer(vae, reference, wanted)
 
     def sample(denoiser, x=start):
         return vae.decode(SAMPLER(denoiser, x, SIGMAS))
@@ -65,6 +77,5 @@ def run(photos, dtype):
 def sheet(photos, dtype, path):
     originals = [ImageOps.fit(photo, (288, 288)) for photo in photos]
     inputs, vae = pictures.to_tensor(*(latent.softened(photo, 4) for photo in originals)), latent.Vae(latent.SD, dtype)
-    found = methods(vae, inputs, vae.encode(inputs), exact.relit(pictures.to_tensor(*originals)))
-    rows = list(zip(inputs, found[PLAIN], found[OURS], strict=True))
+    rows = list(zip(inputs, *plain_and_ours(vae, inputs, exact.relit(pictures.to_tensor(*originals))), strict=True))
     pictures.sheet(("Input", PLAIN, f"With {OURS}"), rows).save(path)

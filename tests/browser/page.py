@@ -77,6 +77,16 @@ class Page:
             shown = f"document.getElementById('{self.tab}_interrupt').offsetParent {state} null"
             self.page.wait_for_function(shown, timeout=600_000)
 
+    def interrupt_at(self, host, call, **probe):
+        """Press Generate, and then Interrupt once during that model call."""
+        host.post("nc-probe", {"exact": True, "fault": "wait", "at": call, **probe})
+        self.find("generate").click()
+        for _ in range(1200):
+            if len(host.get("nc-probe")["calls"]) > call:
+                break
+            self.page.wait_for_timeout(100)
+        self.find("interrupt").click()
+
     def generate_video(self, host, saying, **probe):
         """AnimateDiff hands its settings over in a race with the job, so only a second Generate is sure of them."""
         for orders in ({"exact": True, "thumbnails": True}, probe):

@@ -19,9 +19,11 @@ def test_drop_a_clip_generate_and_watch_it(ui, tmp_path):
     choose_script(ui)
     ui.generate(saying="no clip was given")
     ui.find("calibrated_video_drop input[type=file]").set_input_files(pan(tmp_path / "my clip é#1.mp4"))
-    expect(ui.find("calibrated_video_about")).to_contain_text("17 frames of 128×72, 0.7 s. The result will be 106×60.")
+    expect(ui.find("calibrated_video_about p")).to_contain_text(
+        "17 frames of 128×72, 0.7 s. The result will be 106×60."
+    )
     ui.set(width=96)
-    expect(ui.find("calibrated_video_about")).to_contain_text("116×66")
+    expect(ui.find("calibrated_video_about p")).to_contain_text("116×66")
     assert 'Calibrated Video: "spacing: 8' in ui.generate(saying="made 17 frames of 116×66")
     player = ui.find("calibrated_video_player")
     expect(player).to_be_visible()
@@ -32,17 +34,13 @@ def test_drop_a_clip_generate_and_watch_it(ui, tmp_path):
 def test_a_bad_path_is_named_as_text_before_generate(ui):
     choose_script(ui)
     ui.find("calibrated_video_video input").fill("<i>nothing</i>.mp4")
-    expect(ui.find("calibrated_video_about")).to_contain_text("there is no file or folder '<i>nothing</i>.mp4'")
+    expect(ui.find("calibrated_video_about p")).to_contain_text("there is no file or folder '<i>nothing</i>.mp4'")
 
 
 def test_interrupt_leaves_a_clip_and_generate_carries_on(ui, host, tmp_path):
     choose_script(ui)
     ui.find("calibrated_video_video input").fill(str(pan(tmp_path / f"{tmp_path.name}.mp4")))
-    host.post("nc-probe", {"exact": True, "fault": "wait", "at": 13})
-    ui.find("generate").click()
-    while len(host.get("nc-probe")["calls"]) < 14:
-        ui.page.wait_for_timeout(100)
-    ui.find("interrupt").click()
+    ui.interrupt_at(host, 13)
     ui.generate(None, "9 of 17 frames are in")
     expect(ui.find("calibrated_video_player")).to_have_js_property("videoWidth", 106)
     host.post("nc-probe", {"exact": True})

@@ -4,6 +4,7 @@ import time
 
 import pytest
 import torch
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests import exact
@@ -25,7 +26,7 @@ def test_tick_generate_and_restore_the_last_generation(ui, tmp_path):
     ui.open("noise_calibration", "noise_calibration_advanced")
     ui.set(noise_calibration_hold=0.8)
     ui.find("noise_calibration_preview input").check()
-    assert "hold: 0.8, preview: True, schedule: VE" in ui.generate(saying=RAN)
+    assert "hold: 0.8, preview: True, keep: Shapes and colours, schedule: VE" in ui.generate(saying=RAN)
     expect(ui.find("gallery .grid-container img")).to_have_count(1)  # the preview is no result
     ui.set(noise_calibration_hold=0.1)
     ui.paste("")
@@ -47,11 +48,7 @@ def test_one_press_of_interrupt_stops_a_single_picture(ui, host, tmp_path, featu
     if feature == "freqprior":  # AnimateDiff is only sure of its settings at a second Generate
         host.post("nc-probe", {"exact": True, "thumbnails": True})
         ui.run_to_the_end()
-    host.post("nc-probe", {"exact": True, "thumbnails": True, "fault": "wait", "at": 4})
-    ui.find("generate").click()
-    while len(host.get("nc-probe")["calls"]) < 5:
-        ui.page.wait_for_timeout(100)
-    ui.find("interrupt").click()
+    ui.interrupt_at(host, 4, thumbnails=True)
     ui.generate(None, "rough draft" if feature == "freqprior" else "stopped early")
     assert len(host.record()["calls"]) == 5
 
@@ -217,4 +214,33 @@ def test_reloading_the_ui_stacks_nothing_up(browser, host):
         time.sleep(10)
         wait_for(host.url)
     assert facts() == before
-    assert len(before[1]) == 6 + 10
+    assert len(before[1]) == 7 + 10
+
+
+@pytest.mark.parametrize("painted", [False, True])
+def test_a_keep_mask_is_loaded_or_painted(ui, host, tmp_path, painted):
+    photo(side=256).save(tmp_path / "cat.png")
+    mask = Image.new("L", (256, 256))
+    mask.paste(255, (176, 0, 256, 256))
+    mask.save(tmp_path / "mask.png")
+    ui.upload(tmp_path / "cat.png")
+    ui.set(width=128, height=128, steps=6, seed=1)
+    ui.run_to_the_end()
+    ui.open("noise_calibration", "noise_calibration_keep_mask")
+    ui.box("noise_calibration").check()
+    place = ui.find("noise_calibration_keep_mask")
+    place.locator("input[type=file]").set_input_files(tmp_path / ("cat.png" if painted else "mask.png"))
+    ui.page.wait_for_timeout(2000)
+    if painted:
+        canvas = place.locator("canvas").first
+        canvas.scroll_into_view_if_needed()
+        box = canvas.bounding_box()
+        for across in range(70, 96, 3):
+            ui.page.mouse.move(box["x"] + box["width"] * across / 100, box["y"] + 0.35 * box["height"])
+            ui.page.mouse.down()
+            ui.page.mouse.move(box["x"] + box["width"] * across / 100, box["y"] + 0.9 * box["height"], steps=5)
+            ui.page.mouse.up()
+        ui.page.wait_for_timeout(1000)
+    assert "keep_mask: used" in ui.generate(saying="within the keep-mask")
+    plain, ours = map(torch.tensor, host.record()["outputs"])
+    assert (ours - plain)[..., :7].abs().mean() < 0.15 * (ours - plain)[..., 12:].abs().mean()

@@ -5,6 +5,7 @@ import torch
 
 from lib_nc import freqprior_noise, refine_noise, sample_calibrated
 from lib_nc.core import calibration, spectrum
+from lib_nc.core.brightness import Brightness
 from lib_nc.core.hold import Correction
 from lib_nc.core.schedule import Schedule
 from lib_nc.core.target import choose_target
@@ -55,7 +56,7 @@ def test_ffts_run_only_where_they_are_known_to_work(device, name, fft_on, monkey
 def held_run(device):
     x = torch.ones(2, 4, 16, 16, device=device)
     correction = Correction(
-        choose_target(x, 0.5, 0.7, lambda: torch.ones(4) / 2), Schedule.VE, x, SIGMAS.tolist(), 1, 0.7
+        choose_target(x, 0.5, 0.7, lambda: Brightness(torch.ones(4) / 2, -2)), Schedule.VE, x, SIGMAS.tolist(), 1, 0.7
     )
     return partial(correction.denoise, lambda y: y * 0.99, x)
 

@@ -7,8 +7,9 @@ import torch
 from k_diffusion import sampling
 
 from lib_nc import sample_calibrated
+from lib_nc.core.brightness import Brightness, fit_brightness
 from lib_nc.core.calibration import Iteration
-from lib_nc.core.target import Target, brightness_axis, choose_target
+from lib_nc.core.target import Target, choose_target
 from lib_nc.demo import pictures
 from tests import exact, latent
 
@@ -26,8 +27,9 @@ def linear_decoder(channels):
 @pytest.mark.parametrize("channels", [4, 16, 128])
 def test_brightness_is_learned_from_the_decoder_without_touching_the_random_stream(channels):
     (truth, decode), before = linear_decoder(channels), torch.get_rng_state()
-    axis = brightness_axis(lambda z: decode(z) + 0.3, torch.empty(2, channels, 5, 7))
+    axis, black = fit_brightness(lambda z: decode(z) + 0.3, torch.empty(2, channels, 5, 7))
     torch.testing.assert_close(axis, truth / truth.norm(), atol=1e-4, rtol=0)
+    assert (decode(black * axis.view(1, -1, 1, 1)) + 0.3).mean() == pytest.approx(-1, abs=1e-4)
     assert torch.equal(torch.get_rng_state(), before)
 
 
@@ -35,7 +37,7 @@ def test_brightness_is_learned_from_the_decoder_without_touching_the_random_stre
 def test_shapes_are_held_while_the_other_directions_are_the_models(channels):
     truth, _ = linear_decoder(channels)
     reference, estimate = (exact.wiener(exact.randn(2, channels, 32, 32, seed=seed), 0.5) for seed in (1, 2))
-    target = choose_target(reference, 0.5, 0.7, lambda: truth / truth.norm())
+    target = choose_target(reference, 0.5, 0.7, lambda: Brightness(truth / truth.norm(), -1))
     residual = target.residual(estimate)
     assert torch.cosine_similarity(residual, truth.view(-1, 1, 1)).abs().min() > 0.999
     before, after = (
@@ -77,3 +79,38 @@ def test_decode_alone_is_enough_and_source_alone_is_refused():
     assert torch.equal(job(decode=decode, hold=0), decode(job(hold=0)))
     with pytest.raises(ValueError, match="source needs decode"):
         job(source=decode(reference))
+
+
+@pytest.mark.parametrize("restyle", [exact.blue, exact.night])
+def test_with_shapes_only_the_colours_are_the_models_and_the_shapes_are_the_inputs(restyle):
+    vae, sharp = latent.Vae(latent.SD), pictures.to_tensor(SHARP)
+    reference, end = vae.encode(sharp), vae.encode(restyle(exact.bent(sharp, 16)).clamp(-1, 1))
+    noise = exact.randn(*reference.shape)
+    model, plain = exact.steered(end, reference + 1.6 * noise, 1.6), vae.decode(end)
+    ours = sample_calibrated(SAMPLER, model, reference, noise, SIGMAS, decode=vae.decode, keep="Shapes only")
+    assert exact.share_arrived(ours, plain, sharp) > 0.8
+    assert exact.shape_change(ours, sharp, 6) < exact.shape_change(plain, sharp, 6) / 4
+
+
+def test_a_keep_mask_keeps_under_white_frees_under_black_and_is_between_under_grey():
+    reference, noise = exact.Mixture((4, 16, 64)).sample(6), exact.randn(6, 4, 16, 64)
+    job = partial(sample_calibrated, SAMPLER, exact.wiener, reference, noise, SIGMAS)
+    plain, held = job(iterations=0, hold=0), job()
+    steps = torch.tensor([0, 0.5, 1, 1]).repeat_interleave(128).expand(128, -1)
+    got, whole = (torch.stack((x - plain).split(16, -1))[..., 3:-3].flatten(1) for x in (job(keep_mask=steps), held))
+    shares = (got * whole).sum(1) / whole.square().sum(1)
+    assert shares.tolist() == pytest.approx([0, 0.5, 1, 1], abs=0.12)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"keep": "Shapes only"}, "needs decode"),
+        ({"keep": "colours"}, "keep must be one of"),
+        ({"keep_mask": torch.full((8, 8), 255.0)}, "keep_mask must be"),
+        ({"keep_mask": torch.ones(3, 8, 8)}, "keep_mask must be"),
+    ],
+)
+def test_bad_choices_of_what_to_keep_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        sample_calibrated(SAMPLER, exact.wiener, *exact.randn(2, 2, 4, 8, 8), SIGMAS, **options)

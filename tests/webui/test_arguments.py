@@ -5,7 +5,7 @@ import torch
 
 from tests.hosts.client import HIRES, JobFailed
 
-DEFAULTS = "iterations: 1, cutoff: 0.5, hold: 0.7, preview: False, schedule: VE"
+DEFAULTS = "iterations: 1, cutoff: 0.5, hold: 0.7, preview: False, keep: Shapes and colours, schedule: VE"
 
 
 @pytest.mark.parametrize(
@@ -13,8 +13,15 @@ DEFAULTS = "iterations: 1, cutoff: 0.5, hold: 0.7, preview: False, schedule: VE"
     [
         ([True], DEFAULTS),
         ([{"cutoff": 0.5}], DEFAULTS),
-        (["true", "2", "0.25"], "iterations: 2, cutoff: 0.25, hold: 0.7, preview: False, schedule: VE"),
-        ([{"enabled": True, "preset": "Paper"}], "iterations: 3, cutoff: 0.5, hold: 0.0, preview: False, schedule: VE"),
+        ([True, 1, 0.5, 0.7, False, "shapes only"], DEFAULTS.replace("and colours", "only")),
+        (
+            ["true", "2", "0.25"],
+            "iterations: 2, cutoff: 0.25, hold: 0.7, preview: False, keep: Shapes and colours, schedule: VE",
+        ),
+        (
+            [{"enabled": True, "preset": "Paper"}],
+            "iterations: 3, cutoff: 0.5, hold: 0.0, preview: False, keep: Shapes and colours, schedule: VE",
+        ),
     ],
 )
 def test_obvious_arguments_work_and_are_all_recorded(host, args, entry):

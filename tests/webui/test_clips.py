@@ -6,10 +6,11 @@ from pathlib import Path
 import av
 import pytest
 import torch
+from PIL import Image
 
 from lib_nc.demo.pictures import to_tensor
 from tests import exact
-from tests.hosts.client import JOB, JobFailed, animatediff, pan
+from tests.hosts.client import JOB, JobFailed, animatediff, encode, pan
 
 pytestmark = pytest.mark.real_host
 TITLE = "Calibrated Video"
@@ -130,3 +131,16 @@ def test_the_motion_module_really_mixes_the_frames(video_host, clip):
     two, three = (enhance(video_host, clip, end=end, **job).latent for end in (0.08, 0.12))
     assert (len(two), len(three)) == (2, 3)
     assert not torch.allclose(two[0], three[0], atol=1e-3)
+
+
+def test_shapes_only_and_a_keep_mask_reach_every_keyframe(host, clip):
+    mask = Image.new("L", (128, 72))
+    mask.paste(255, (64, 0, 128, 72))
+    plain, ours = (
+        enhance(host, clip, nc, end=0.08) for nc in ({"cutoff": 0}, {"keep": "Shapes only", "keep_mask": encode(mask)})
+    )
+    moved = (ours.latent - plain.latent).abs()
+    assert (moved[..., :4].mean((1, 2, 3)) < 0.15 * moved[..., 8:].mean((1, 2, 3))).all()
+    assert "keep: Shapes only" in ours.entry() and "keep_mask: used" in ours.entry()
+    with pytest.raises(JobFailed, match=r"^422.*not the shape"):
+        enhance(host, clip, {"keep_mask": encode(mask.resize((64, 64)))})

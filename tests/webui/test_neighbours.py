@@ -205,3 +205,8 @@ def test_an_axis_over_freqprior(video_host):
         "FreqPrior 1/4",
         "FreqPrior 1/12",
     ]
+
+
+def test_an_axis_over_what_is_kept(host):
+    first, second = cells(host.img2img(**axis(host, "img2img", f"[{NC}] Keep", ["Shapes only", "Shapes and colours"])))
+    assert "keep: Shapes only," in first and "keep: Shapes and colours," in second

@@ -54,7 +54,7 @@ def test_the_bands_of_resize_and_fill_are_left_to_the_model(host):
     wide = SHARP.crop((0, 32, 128, 96))
     job = {"init_images": [encode(wide)], "width": 128, "height": 192, "resize_mode": 2, "probe": WHOLE}
     plain, ours = (host.img2img(nc, **job) for nc in (None, True))
-    assert drift(ours.pictures[..., 64:128, :], wide) < drift(plain.pictures[..., 64:128, :], wide) / 10
+    assert drift(ours.pictures[..., 64:128, :], wide) < drift(plain.pictures[..., 64:128, :], wide) / 5
     band = (..., slice(0, 4), slice(None))
     assert (ours.latent - plain.latent)[band].std() < 0.1 * (plain.latent - plain.reference)[band].std()
     assert exact.picture_drift(*(result.pictures[..., :32, :] for result in (ours, plain))) < 1

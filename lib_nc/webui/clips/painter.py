@@ -14,7 +14,7 @@ from modules import images, processing
 from PIL import Image
 
 from ...video import Clip
-from .. import animatediff, hook
+from .. import animatediff, hook, keep_mask
 
 JUST_RESIZE = 0
 PIXELS_PER_LATENT = 8
@@ -59,6 +59,8 @@ class Painter:
         padding = (0, job.height - self.size[1]), (0, job.width - self.size[0]), (0, 0)
         resized = (images.resize_image(JUST_RESIZE, frame, *self.size) for frame in frames)
         job.init_images = [Image.fromarray(np.pad(np.asarray(frame), padding, "reflect")) for frame in resized]
+        for picture in job.init_images:
+            keep_mask.place(picture, 0, 0, self.size)
         job.batch_size = len(frames)
         return job
 

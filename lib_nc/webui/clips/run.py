@@ -8,7 +8,7 @@ from typing import Any
 
 from modules import errors, processing, shared, ui_tempdir
 
-from ...setting_types import ENABLED, Values
+from ...setting_types import ENABLED, SettingError, Values
 from ...settings import CALIBRATED_VIDEO, CALIBRATION, END, SPACING, START, WINDOW
 from ...video import Clip, Progress, Result, UnfinishedError, enhance_video, enhance_windows
 from .. import animatediff, axes, infotext
@@ -58,6 +58,8 @@ def run_job(p: Any, clip: Clip, values: Values) -> Any:
         result = _enhance(painter, clip, folder / f"{clip.path.stem}-calibrated.mp4", values, memo)
         status = _status(result, size)
     except UnfinishedError as error:
+        if isinstance(error.__cause__, SettingError):  # the accordion's, which is met before the first keyframe
+            raise error.__cause__ from None
         if p.is_api:
             raise
         errors.report(TITLE, exc_info=True)

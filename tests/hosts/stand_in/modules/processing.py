@@ -24,6 +24,8 @@ class Job(SimpleNamespace):
     def __init__(self, request, runner, script_args):
         super().__init__(**DEFAULTS | request, scripts=runner, script_args=script_args, refiner_checkpoint_info=None)
         self.extra_generation_params = {}
+        if "init_images" in request:
+            self.init_images, self.resize_mode, self.paste_to = list(map(client.decode, self.init_images)), 0, None
 
     def tell(self, event, *args, **kwargs):
         self.scripts.tell(event, self, *args, **kwargs)
@@ -31,21 +33,21 @@ class Job(SimpleNamespace):
     def img2img_image_conditioning(self, pictures, latent):
         return None
 
-    def shrink(self, text):
-        grey = client.decode(text).convert("L").resize((self.width // 8, self.height // 8))
+    def shrink(self, picture):
+        grey = picture.convert("L").resize((self.width // 8, self.height // 8))
         return torch.from_numpy(np.array(grey)) / 255
 
     def init(self):
         if not hasattr(self, "init_images"):
             return
         gains = 6 * exact.randn(*shared.sd_model.latent_shape, 1, 1)
-        latents = torch.stack([gains * (self.shrink(text) - 0.5) for text in self.init_images])
+        latents = torch.stack([gains * (self.shrink(picture) - 0.5) for picture in self.init_images])
         if shared.sd_model.sd_checkpoint_info.name == "nc-image-to-video":  # no picture, but not zero either
             latents = gains.expand_as(latents)
         self.init_latent = latents.expand(self.batch_size, *latents.shape[1:])
         self.img2img_image_conditioning(decode(self.init_latent), self.init_latent)
         if self.mask is not None:
-            self.nmask = self.shrink(self.mask).round().half().expand_as(latents[:1])
+            self.nmask = self.shrink(client.decode(self.mask)).round().half().expand_as(latents[:1])
             self.mask = 1 - self.nmask
 
     def one_pass(self, latent, name):
