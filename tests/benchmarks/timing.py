@@ -1,14 +1,17 @@
 """Whole jobs in a running WebUI, timed through its API and its page."""
 
 import json
+import math
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
 
+import av
 import requests
 import torch
 
+from lib_nc.video import open_clip
 from tests.hosts.client import NC, PRIOR, animatediff, encode, photo
 
 from .report import ratio, shown, table
@@ -66,6 +69,25 @@ def page(args):
         job(True)
         jobs = {"Off": partial(job, False), "Default": partial(job, True)}
         side_by_side(f"img2img at {args.size} px, from the tick to the result", jobs, args.rounds)
+
+
+def clip(args):
+    """The WebUI has to be on this machine. One request for each frame is what the Batch tab does."""
+    source, job = open_clip(args.clip), {"denoising_strength": args.strength, "seed": 1}
+    with av.open(str(source.path)) as file:
+        frames = [frame.to_image() for frame in file.decode(video=0) if frame.time < args.seconds]
+    script = {"script_name": "Calibrated Video", "script_args": [{"video": str(source.path), "end": args.seconds}]}
+    scale = args.size / (source.width * source.height) ** 0.5
+    width, height = (8 * math.ceil(side * scale / 8) for side in (source.width, source.height))
+    pictures = [encode(frame.resize((width, height))) for frame in frames]
+
+    def frame_by_frame(pictures=pictures):
+        for picture in pictures:
+            post(args, "img2img", {}, init_images=[picture], width=width, height=height, **job)
+
+    frame_by_frame(pictures[:1])
+    jobs = {"Calibrated Video": partial(post, args, "img2img", {}, init_images=[], **job, **script)}
+    side_by_side(f"{len(frames)} frames of {width}×{height}", jobs | {"Frame by frame": frame_by_frame}, args.rounds)
 
 
 def video(args):
