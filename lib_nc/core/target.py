@@ -88,8 +88,8 @@ class LatentTarget(PixelTarget):
         return (x * self._axis).sum(1, keepdim=True)
 
     def _mean(self, pattern: Tensor) -> Tensor:
-        total, count = ((x * self._weight**2).sum((-2, -1), keepdim=True) for x in (pattern, 1))
-        return total / count.clamp(min=ROUNDING)
+        """Over the whole picture, so a masked part is still held as bright as it was beside the rest."""
+        return (pattern * self._weight**2).mean((-2, -1), keepdim=True)
 
 
 class ShapesTarget(LatentTarget):
@@ -102,6 +102,10 @@ class ShapesTarget(LatentTarget):
         reference = self.reference.to(working_dtype(estimate))
         found, given = (self._mean(self._pattern(x)) - self.brightness.black for x in (estimate, reference))
         return self.band((found / given.clamp(min=ROUNDING)).clamp(0, 1) * reference - estimate)
+
+    def _mean(self, pattern: Tensor) -> Tensor:
+        """Over the masked part alone, whose light is the model's too."""
+        return super()._mean(pattern) / super()._mean(torch.ones_like(pattern)).clamp(min=ROUNDING)
 
 
 def choose_target(

@@ -47,13 +47,13 @@ def uses_freeinit(p: Any) -> bool:
     return settings(p).get("freeinit_enable", False)
 
 
-def start_with_whole_clip(before_process: Callable[[Any], None], p: Any) -> None:
+def start_with_whole_clip(ours: Any, before_process: Callable[[Any], None], p: Any) -> None:
     """Run the scripts' `before_process`, in which AnimateDiff would cut a vid2vid clip short and loop it.
 
     Its default length of 0 means one context window, and its default "Closed loop" lets windows wrap around.
     """
     video = settings(p)
-    if not video.get("is_i2i_batch"):
+    if p is not ours or not video.get("is_i2i_batch"):  # our job may have failed before it got here
         return before_process(p)
     frames, loop = len(p.init_images), video.get("closed_loop", "R-P")
     change_settings(p, video_length=video.get("video_length") or frames, closed_loop="N" if loop == "R-P" else loop)

@@ -104,7 +104,7 @@ class CalibrationScript(FeatureScript):
     def setup(self, p: Any, *args: Any) -> None:
         super().setup(p, *args)
         if _is_img2img(p) and self._is_on(p, args):
-            hook.once(p.scripts, "before_process", animatediff.start_with_whole_clip)
+            hook.once(p.scripts, "before_process", partial(animatediff.start_with_whole_clip, p))
             if selected_script(p):
                 hook.once(p.scripts, "run", keep_mask.placing_tiles)
 

@@ -81,7 +81,7 @@ def test_pasting_sets_everything_and_the_header_follows(ui):
 def test_the_preview_follows_the_picture_and_the_slider_before_generate(ui, tmp_path):
     def roughness():
         ui.page.wait_for_timeout(500)
-        return exact.detail(to_tensor(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB")))
+        return exact.detail(to_tensor(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB"))[..., 8:-8, 8:-8])
 
     ui.go("img2img")
     ui.open("noise_calibration")

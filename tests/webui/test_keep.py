@@ -26,9 +26,9 @@ def moved(ours, plain):
 
 
 def assert_kept_from(column, columns):
-    """The edge is feathered over a point on each side, and the model spreads a change a little."""
-    assert columns[: column - 2].mean() < 0.2 * columns[column + 1 :].mean()
-    assert columns[column + 1 :].min() > 2 * columns[: column - 2].max()
+    """The edge is feathered over a point on each side, and the model spreads a change, also around the border."""
+    free, kept = columns[2 : column - 2], columns[column + 1 :]
+    assert free.mean() < 0.2 * kept.mean() and 2 * free.max() < kept.min()
 
 
 def test_shapes_only_holds_the_shapes_and_goes_through_infotext(host):

@@ -16,7 +16,8 @@ from PIL import Image
 # These fields of a job differ from one press of Generate to the next.
 PASSING = ("force_task_id", "user")
 # Of the WebUI's settings, those that are written into infotext change the picture. These do too.
-ALSO_DECISIVE = ("sd_model_checkpoint", "sd_vae", "forge_additional_modules", "upscaler_for_img2img")
+CHECKPOINT = "sd_model_checkpoint"
+ALSO_DECISIVE = (CHECKPOINT, "sd_vae", "forge_additional_modules", "upscaler_for_img2img")
 
 
 def _plain(value: Any) -> Any:
@@ -25,7 +26,9 @@ def _plain(value: Any) -> Any:
         return hashlib.sha256(value.tobytes()).hexdigest()
     if isinstance(value, Enum):
         return value.name
-    return {key: field for key, field in getattr(value, "__dict__", {}).items() if not key.startswith("_")}
+    fields = {key: field for key, field in getattr(value, "__dict__", {}).items() if not key.startswith("_")}
+    # The page fills in a unit that is off only some time after it has loaded.
+    return fields if fields.get("enabled", fields.get("enable", True)) else None
 
 
 def fingerprint(p: Any, clip_facts: object) -> str:
@@ -35,6 +38,7 @@ def fingerprint(p: Any, clip_facts: object) -> str:
     arguments = [p.script_args[script.args_from : script.args_to] for script in p.scripts.alwayson_scripts]
     labels = shared.opts.data_labels.items()
     options = {key: getattr(shared.opts, key) for key, label in labels if label.infotext or key in ALSO_DECISIVE}
+    options[CHECKPOINT] = str(options[CHECKPOINT]).split(" [")[0]  # its name gains a hash when it is first used
     text = json.dumps(
         [fields, p.styles, p.override_settings, arguments, options, clip_facts], default=_plain, sort_keys=True
     )

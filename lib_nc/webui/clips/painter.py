@@ -6,6 +6,7 @@ import math
 import tempfile
 from collections.abc import Callable
 from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,13 @@ def result_size(clip: Clip, width: int, height: int) -> tuple[int, int]:
     return 2 * max(round(clip.width * scale / 2), 1), 2 * max(round(clip.height * scale / 2), 1)
 
 
+def _hiding_pictures(postprocess: Callable[[Any, Any], None], p: Any, result: Any) -> None:
+    """Or AnimateDiff would save each window as a video of its own."""
+    pictures, result.images = result.images, []
+    postprocess(p, result)
+    result.images = pictures
+
+
 class Painter:
     """Runs one copy of the job `p` for each keyframe or window, and tells `first_done` of the first result."""
 
@@ -48,7 +56,8 @@ class Painter:
         try:
             for number, frame in enumerate(job.init_images):  # this is how AnimateDiff feeds ControlNet
                 frame.save(folder / f"{number:03}.png", compress_level=1)
-            return self._paint(job)
+            with hook.replaced(job.scripts, "postprocess", partial(_hiding_pictures, job.scripts.postprocess)):
+                return self._paint(job)
         finally:
             for file in folder.iterdir():
                 file.unlink()
@@ -65,17 +74,8 @@ class Painter:
         return job
 
     def _paint(self, job: Any) -> list[Image.Image]:
-        count, postprocess = job.batch_size, job.scripts.postprocess
-        pictures: list[Image.Image] = []
-
-        def take_pictures(p: Any, result: Any) -> None:
-            """Before AnimateDiff would save each window as a video of its own."""
-            pictures.extend(picture.crop((0, 0, *self.size)) for picture in result.images[:count])
-            result.images = []
-            postprocess(p, result)
-
-        with hook.replaced(job.scripts, "postprocess", take_pictures):
-            result = processing.process_images(job)
+        count, result = job.batch_size, processing.process_images(job)
+        pictures = [picture.crop((0, 0, *self.size)) for picture in result.images[:count]]
         if pictures and self.first is None:
             self.first, result.images = result, pictures[:1]
             self.first_done(result)
