@@ -7,7 +7,7 @@
         .nc-status { margin-left: auto; padding: 0 0.75em; align-self: center; font-weight: normal; }
         .label-wrap:has(input:not(:checked)) .nc-status { opacity: 0.55; }
         .gradio-container div.nc-presets { gap: 0.5em !important; margin: 0.4em 0 0.8em; }
-        .gradio-container .nc-presets button { flex: 1 1 auto; border-radius: var(--radius-lg) !important; }
+        .gradio-container .nc-presets button { flex: 0 1 auto; width: auto; border-radius: var(--radius-lg) !important; }
         .gradio-container .nc-presets button[aria-pressed="true"] {
             background: var(--button-primary-background-fill);
             border-color: var(--button-primary-border-color);

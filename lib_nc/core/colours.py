@@ -66,9 +66,9 @@ def restore_colours(
     wide = _around(difference, lambda *cells: _median(*cells[::2]), 2 * CELLS - 1, tiling)
     change = _around(difference, _median, CELLS, tiling).clamp(wide - FAINT, wide + FAINT)
     if mask is not None:
-        # Under grey, the hold has already taken the brightness that share of the way, so it is weighed twice.
+        # Under grey, the hold has already taken the brightness its share of the way. Only near white is more due.
         weight = shrink(mask.to(guide).flatten(1, -3))
-        change = weight * (change - (1 - weight) * change.mean(1, keepdim=True))
+        change = weight * (change - (1 - weight**3) * change.mean(1, keepdim=True))
     mean_guide, mean_change = mean(guide), mean(change)
     slope = (mean(guide * change) - mean_guide * mean_change) / (mean(guide**2) - mean_guide**2 + FLAT)
     slope = softshrink(slope, SOFTNESS)

@@ -75,7 +75,7 @@ def build(feature: Feature, tab: str, introduction: str, missing: str) -> list[A
     with ui_components.InputAccordion(False, label=feature.title, elem_id=accordion_id) as enabled:
         _introduction(feature, introduction, missing)
         with gr.Row(elem_id=f"{accordion_id}_presets", elem_classes="nc-presets"):
-            buttons = {name: gr.Button(name, size="sm", min_width=100) for name in feature.presets}
+            buttons = {name: gr.Button(name, size="sm", min_width=0) for name in feature.presets}
         controls = {s.key: control(s, accordion_id) for s in basic}
         if PREVIEW in feature.settings:
             gr.HTML(f'<figure class="nc-preview" hidden><canvas></canvas><p>{escape(PREVIEW.help)}</p></figure>')
