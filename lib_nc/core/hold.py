@@ -46,6 +46,7 @@ class Correction:
         self.offset: Tensor | None = None
         self._last: tuple[float, Tensor]  # the level and the answer of the call before
         self._handover: Tensor | None = None  # the paper's update of the noise, from the last held estimate
+        self._released = False
 
     @property
     def idle(self) -> bool:
@@ -93,12 +94,14 @@ class Correction:
     def _steering(self, x: Tensor, sigma: float) -> Tensor | float:
         """How the offset changes before a call: after a leap, and when the hold hands over to the model."""
         (a, b), (last_sigma, last_answer) = self.schedule.weights(sigma), self._last
-        handover, released = self._handover, sigma <= self.release
-        self._handover = None
-        if self.held_steps and last_sigma > LEAP * sigma > 0:
+        handover = None
+        if sigma <= self.release and not self._released:  # only once, though adaptive samplers go back and forth
+            handover, self._released = self._handover, True
+        on_schedule = any(math.isclose(sigma, level, rel_tol=0.01) for level in self.sigmas)
+        if self.held_steps and on_schedule and last_sigma > LEAP * sigma > 0:
             implied = self.target.band(x - a * last_answer) / b
             return b / a * (self._as_noise(implied) - implied)
-        return b / a * self._as_noise(handover) if released and handover is not None else 0
+        return 0 if handover is None else b / a * self._as_noise(handover)
 
     def _as_noise(self, change: Tensor) -> Tensor:
         """Cut `change` down to the strength that the noise has in the held band. Guidance can ask for far more."""

@@ -67,8 +67,8 @@ class LatentTarget(PixelTarget):
     def residual(self, estimate: Tensor) -> Tensor:
         # A soft picture's latent is also louder. The decoder normalises that away, so it is no difference.
         reference = self.reference.to(working_dtype(estimate))
-        found, given = (item_norm(self._weight * x.to(reference)) for x in (estimate, reference))
-        return self.band(found / given.clamp(min=ROUNDING) * reference - estimate)
+        whole = reference + self._weight * (estimate - reference)
+        return self.band(item_norm(whole) / item_norm(reference).clamp(min=ROUNDING) * reference - estimate)
 
     def band(self, x: Tensor) -> Tensor:
         pattern = self._pattern(x)

@@ -163,6 +163,9 @@ class CalibrationScript(FeatureScript):
         finally:
             if correction.offset is not None:  # an Interrupt's picture is a calibrated one
                 job.ran(CUT_SHORT, **facts)
+        if correction.offset is None:  # no call had the latent's shape
+            job.stand_down("this sampler takes a batch apart. Set Batch size to 1, or choose another sampler")
+            return result
         job.ran(_summary(job.values, masked) if correction.held_steps else NOT_HELD, **facts)
         job.finish = partial(_finish, job, reference, correction.held_steps > 0 and keep != SHAPES_ONLY, region)
         return result

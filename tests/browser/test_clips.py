@@ -1,5 +1,7 @@
 """Calibrated Video by mouse."""
 
+from uuid import uuid4
+
 import pytest
 from playwright.sync_api import expect
 
@@ -39,7 +41,7 @@ def test_a_bad_path_is_named_as_text_before_generate(ui):
 
 def test_interrupt_leaves_a_clip_and_generate_carries_on(ui, host, tmp_path):
     choose_script(ui)
-    ui.find("calibrated_video_video input").fill(str(pan(tmp_path / f"{tmp_path.name}.mp4")))
+    ui.find("calibrated_video_video input").fill(str(pan(tmp_path / f"{uuid4()}.mp4")))
     ui.interrupt_at(host, 13)
     ui.generate(None, "9 of 17 frames are in")
     expect(ui.find("calibrated_video_player")).to_have_js_property("videoWidth", 106)

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from uuid import uuid4
 
 import av
 import pytest
@@ -18,7 +19,7 @@ TITLE = "Calibrated Video"
 
 @pytest.fixture
 def clip(tmp_path):
-    return pan(tmp_path / f"{tmp_path.name}.mp4")
+    return pan(tmp_path / f"{uuid4()}.mp4")  # or a job that an earlier run left unfinished would carry on
 
 
 def enhance(host, path, nc=None, scripts=None, probe=None, fields=None, **settings):

@@ -75,8 +75,9 @@ def with_faults(forward):
             raise torch.cuda.OutOfMemoryError("injected: out of memory")
         if fault in ("interrupt", "skip"):
             getattr(shared.state, fault)()
-        if fault == "wait":  # for the test to press a button
-            time.sleep(3)
+        for _ in range(300 * (fault == "wait")):  # for the test to press Interrupt
+            if not (shared.state.interrupted or shared.state.stopping_generation):
+                time.sleep(0.1)
         if fault == "bias":
             return output + 3
         return output * torch.nan if fault == "nan" else output
