@@ -118,8 +118,8 @@ TEMPORAL_STOP = Setting(
 SEARCH_STEPS = Setting(
     "search_steps",
     "Search steps",
-    4,
-    "Steps for each draft. More makes the draft more exact.",
+    2,
+    "Steps for each draft, on average. More makes the draft more exact.",
     minimum=1,
     maximum=100,
     advanced=True,
@@ -128,12 +128,11 @@ SOLVER = Setting(
     "solver",
     "Search solver",
     "Fast",
-    "Fast needs about a quarter of the steps.",
+    "Fast is DPM++ 2M, which needs few steps. DDIM is the paper's.",
     choices=("Fast", "DDIM"),
     advanced=True,
 )
 
-PAPER_SEARCH_STEPS = 16
 _PRIOR = (PASSES, COS_THETA, MIDDLE_TIMESTEP, FILTER, SPATIAL_STOP, TEMPORAL_STOP, SEARCH_STEPS, SOLVER)
 FREQPRIOR = Feature(
     "FreqPrior",
@@ -141,7 +140,7 @@ FREQPRIOR = Feature(
     {
         "Standard": _defaults(*_PRIOR),
         "Quickest": {**_defaults(*_PRIOR), "passes": 1},
-        "Paper": {**_defaults(*_PRIOR), "search_steps": PAPER_SEARCH_STEPS, "solver": "DDIM"},
+        "Paper": {**_defaults(*_PRIOR), "search_steps": 16, "solver": "DDIM"},
     },
 )
 

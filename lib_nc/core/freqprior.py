@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from functools import partial
 
 import torch
 from torch import Tensor
 
 from ..settings import COS_THETA, FILTER, PASSES, SEARCH_STEPS, SOLVER, SPATIAL_STOP, TEMPORAL_STOP
 from .calibration import Denoiser, require_finite
-from .fast_search import FastSearch
 from .schedule import working_dtype
-from .solver import sample_partly, timestep_levels
+from .solver import karras_levels, sample_partly, timestep_levels
 from .spectrum import fft_device, video_mask
 
 VIDEO_AXES = (0, 2, 3)
@@ -62,6 +59,11 @@ def refine_noise(
     return _Refiner(noise, cos_theta, filter, spatial_stop, temporal_stop)(noise, generator)
 
 
+def _fast_steps(passes: int, steps: int) -> list[int]:
+    """The steps of each draft. Under guidance, an early draft of two steps makes the videos of all seeds more alike."""
+    return [1] * (passes - 1) + [passes + 1] if steps == 2 else [steps] * passes
+
+
 @torch.no_grad()
 def freqprior_noise(
     denoiser: Denoiser,
@@ -82,27 +84,26 @@ def freqprior_noise(
     """Return the unit-variance noise to start sampling from, after `passes` × `search_steps` model calls.
 
     `denoiser(x, sigma)` returns x0 for a VE latent. Each pass samples from `sigma_max` down to `sigma_mid`, diffuses
-    back with `noise` and refines the result as `refine_noise` does. The paper's solver, "DDIM", spaces its steps by
-    timestep, so it needs `model_sigmas`, the model's sigma at each timestep.
+    back with `noise` and refines the result as `refine_noise` does. The solver "Fast" is DPM++ 2M Karras. The
+    paper's, "DDIM", spaces its steps by timestep, so it needs `model_sigmas`, the model's sigma at each timestep.
     """
     refine = _Refiner(noise, cos_theta, filter, spatial_stop, temporal_stop)
     top, middle, steps = float(sigma_max), float(sigma_mid), SEARCH_STEPS.parse(search_steps)
     if not 0 < middle < top < math.inf:
         raise ValueError(f"sigma_mid must lie between 0 and a finite sigma_max, not {middle:g} and {top:g}")
-    passes = PASSES.parse(passes)
-    draft: Callable[[Denoiser, Tensor], Tensor]
-    if SOLVER.parse(solver) == "Fast":
-        draft = FastSearch(top, middle, steps, passes).draft
+    passes, fast = PASSES.parse(passes), SOLVER.parse(solver) == "Fast"
+    if fast:
+        drafts = [karras_levels(top, middle, share) for share in _fast_steps(passes, steps)]
     elif model_sigmas is None:
         raise ValueError("The DDIM solver needs model_sigmas, the model's sigma at each timestep")
     else:
-        draft = partial(sample_partly, levels=timestep_levels(top, middle, steps, model_sigmas))
+        drafts = [timestep_levels(top, middle, steps, model_sigmas)] * passes
 
     scale = math.sqrt(1 + top**2)  # from unit variance to the VE latent
     signal_left = (1 + middle**2) / scale**2
     prior = first = noise.to(refine.dtype)
-    for _ in range(passes):
-        prior = draft(lambda x, s: denoiser(x.to(noise.dtype), s), prior * scale)
+    for levels in drafts:
+        prior = sample_partly(lambda x, s: denoiser(x.to(noise.dtype), s), prior * scale, levels, multistep=fast)
         prior = refine(prior / scale + math.sqrt(1 - signal_left) * first, generator)
     require_finite(prior, "FreqPrior's search")
     return prior.to(noise.dtype)

@@ -1,7 +1,8 @@
-"""DDIM between two noise levels. With `y = x/σ`, the sampling ODE is `dy = D·d(1/σ)`."""
+"""Sampling between two noise levels. With `y = x/σ`, the sampling ODE is `dy = D·d(1/σ)`."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -9,6 +10,8 @@ import torch
 from torch import Tensor
 
 from .calibration import Denoiser
+
+KARRAS_RHO = 7
 
 
 def timestep_levels(start: float, end: float, steps: int, model_sigmas: Tensor) -> list[float]:
@@ -18,13 +21,23 @@ def timestep_levels(start: float, end: float, steps: int, model_sigmas: Tensor) 
     return [start, *(float(table[round(first + (last - first) * i / steps)]) for i in range(1, steps)), end]
 
 
-def estimate_at(denoiser: Denoiser, y: Tensor, sigma: float) -> Tensor:
-    return denoiser(y * sigma, y.new_full((len(y),), sigma)).to(y.dtype)
+def karras_levels(start: float, end: float, steps: int) -> list[float]:
+    shrink = 1 - (end / start) ** (1 / KARRAS_RHO)
+    return [start * (1 - shrink * step / steps) ** KARRAS_RHO for step in range(steps + 1)]
 
 
-def sample_partly(denoiser: Denoiser, x: Tensor, levels: Sequence[float]) -> Tensor:
-    """Take the VE latent `x` from the first of `levels` to the last, with one model call for each step."""
-    y = x / levels[0]
+def sample_partly(denoiser: Denoiser, x: Tensor, levels: Sequence[float], multistep: bool = False) -> Tensor:
+    """Take the VE latent `x` from the first of `levels` to the last, with one model call for each step.
+
+    This is DDIM, or with `multistep` DPM++ 2M. The hosts' own would report each step as the job's progress.
+    """
+    y, before = x / levels[0], None
     for sigma, following in pairwise(levels):
-        y = torch.add(y, estimate_at(denoiser, y, sigma), alpha=1 / following - 1 / sigma)
+        estimate = heading = denoiser(y * sigma, y.new_full((len(y),), sigma)).to(y.dtype)
+        if multistep:
+            stride = math.log(sigma / following)
+            if before:
+                heading = torch.lerp(estimate, before[0], -stride / (2 * before[1]))
+            before = estimate, stride
+        y = torch.add(y, heading, alpha=1 / following - 1 / sigma)
     return y * levels[-1]

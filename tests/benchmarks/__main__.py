@@ -22,7 +22,7 @@ if not args.pictures and {"latent", "pixel", "restyle"} & set(args.only):
     parser.error("the parts latent, pixel and restyle need --pictures")
 
 dtype = torch.bfloat16 if args.bfloat16 else torch.float32
-if {"pixel", "restyle", "sheets", "freqprior"} & set(args.only):
+if {"pixel", "restyle", "sheets"} & set(args.only):
     model = TrainedDenoiser(dtype)
 
 if "latent" in args.only:
@@ -38,7 +38,6 @@ if "sheets" in args.only:
 if "stability" in args.only:
     stability.run(args.seeds)
 if "freqprior" in args.only:
-    prior.spectra()
-    prior.search_error(model, args.seeds)
+    prior.run(IMAGES)
 if "overhead" in args.only:
     overhead.run()

@@ -1,4 +1,4 @@
-"""Tiny conditional models, trained on the spot, so that FreqPrior's search meets learned guidance too."""
+"""Tiny conditional models, trained on the spot, so that the benchmarks meet learned guidance too."""
 
 import torch
 from torch import nn
@@ -18,7 +18,7 @@ NO_PROMPT = len(PHOTOS)
 class PromptedCrops(nn.Module):
     """A VE denoiser for crops of a few photos, each frame by itself. The prompt is the photo's number."""
 
-    frames = 1
+    frames, log_sigmas = 1, (-0.1, 3.5)
 
     def __init__(self):
         super().__init__()
@@ -51,17 +51,24 @@ class PromptedCrops(nn.Module):
 
 
 class PromptedClips(PromptedCrops):
-    """The same for slow pans, with each frame seeing the whole clip."""
+    """The same for slow pans. Each channel learns how much a frame sees of each other frame."""
 
-    frames = 16
+    frames, log_sigmas = 16, (-2, 3.5)
+    prompts, shape = range(NO_PROMPT), (frames, 3, SIDE, SIDE)
 
     def __init__(self):
         super().__init__()
-        self.across = nn.Parameter(torch.full((WIDTH, 1, 1), 0.5))
+        times = torch.arange(self.frames)
+        reaches = torch.logspace(-0.5, 1.5, WIDTH)[:, None, None]
+        self.across = nn.Parameter((-(times - times[:, None]).abs() / reaches).softmax(2))
 
     def seen(self, h):
-        clips = h.unflatten(0, (-1, self.frames))
-        return torch.lerp(clips, clips.mean(1, keepdim=True), self.across).flatten(0, 1)
+        return torch.einsum("cts,nschw->ntchw", self.across, h.unflatten(0, (-1, self.frames))).flatten(0, 1)
+
+    def real(self, prompt, count):
+        crops = all_crops()
+        top, left = self.corners(count, crops.shape[2])
+        return crops[prompt, :, top, left].transpose(0, 1).unflatten(0, (count, self.frames))
 
     def corners(self, count, places):
         pan = 4 * torch.randn(2, count, 1) * torch.linspace(-0.5, 0.5, self.frames)
@@ -82,7 +89,7 @@ def train(kind, seed=0):
     rate = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, total_steps=STEPS)
     for _ in range(STEPS):
         photo, (top, left) = torch.randint(NO_PROMPT, (clips,)), model.corners(clips, crops.shape[2])
-        sigma = (3.6 * torch.rand(clips, 1, 1, 1) - 0.1).exp()
+        sigma = torch.empty(clips, 1, 1, 1).uniform_(*kind.log_sigmas).exp()
         prompt = photo.masked_fill(torch.rand(clips) < 0.2, NO_PROMPT)
         photo, sigma, prompt = (each.repeat_interleave(kind.frames, 0) for each in (photo, sigma, prompt))
         clean = crops[photo, :, top, left]

@@ -13,6 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from lib_nc import freqprior_noise, sample_calibrated
+from lib_nc.settings import PASSES, SEARCH_STEPS
 from tests import exact
 
 from .report import table
@@ -96,7 +97,10 @@ def run():
             peaks.append(memory.peak)
         call = unet_seconds(shape)
         row = ["×".join(map(str, shape)), f"{1000 * call:.0f} ms"]
-        costs = (times[1] - times[0], peaks[1] - peaks[0], STEPS + 1), (times[2], peaks[2], VIDEO_STEPS + 8)
+        costs = (
+            (times[1] - times[0], peaks[1] - peaks[0], STEPS + 1),
+            (times[2], peaks[2], VIDEO_STEPS + PASSES.default * SEARCH_STEPS.default),
+        )
         for spent, held, calls in costs:
             row += [f"{1000 * spent:.1f} ms, {spent / (calls * call):.3%}", f"{held / size:.1f}×"]
         rows.append(row)

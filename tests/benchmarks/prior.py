@@ -1,59 +1,43 @@
-"""FreqPrior: what it does to a video's spectrum, and how much the short search gives away."""
-
-from functools import partial
-from itertools import product
+"""Starting noises, judged by the finished videos that they lead to."""
 
 import torch
-from k_diffusion import sampling
 
+from lib_nc.demo import pictures
 from tests import exact, video_model
 
 from . import guided
 from .report import ratio, shown, table
 
-CALLS = {"plain": 0, "FreeInit": 50, "FreqPrior, paper": 32, "FreqPrior": 8}
+SEEDS, REAL_CLIPS = 20, 400
+# The default search was chosen on the seeds below this one, and on the training seed 0.
+FIRST_SEED, TRAINING_SEED = 1000, 1
 
 
-def spectra():
-    samplers = (sampling.sample_euler, sampling.sample_euler_ancestral)
-    results = [video_model.compare_noises(video_model.GaussianVideo(), sampler, seeds=64) for sampler in samplers]
-    rows = [
-        [name, calls, *(shown(ratio(band)) for result in results for band in result[name].T)]
-        for name, calls in CALLS.items()
-    ]
-    header = [f"{sampler}, {band} band" for sampler in ("Euler", "Euler a") for band in ("low", "high")]
-    table("Output power over the truth, exact Gaussian video model", ["Starting noise", "Extra calls", *header], rows)
+@torch.no_grad()
+def compare(title, model, scale, limit=torch.inf, starts=video_model.STARTS):
+    """Print each start's measures over those of real clips. Return its first video for each prompt."""
+    torch.manual_seed(0)
+    found, firsts, calls = {name: [] for name in starts}, {name: [] for name in starts}, {}
+    for prompt in model.prompts:
+        real, first = model.real(prompt, REAL_CLIPS), FIRST_SEED + prompt * SEEDS
+        truth = video_model.measures(model.real(prompt, REAL_CLIPS), real).mean(0)
+        for name, start in starts.items():
+            counted = exact.Counted(model.guided(prompt, scale))
+            videos = [video_model.generate(counted, model.shape, start, seed) for seed in range(first, first + SEEDS)]
+            videos = torch.stack(videos).clamp(-limit, limit)
+            found[name].append(video_model.measures(videos, real) / truth)
+            firsts[name].append(videos[0])
+            calls[name] = len(counted.levels) // SEEDS - video_model.STEPS
+    rows = [[name, calls[name], *(shown(ratio(each)) for each in torch.cat(found[name]).T)] for name in starts]
+    table(f"{title}, CFG {scale}", ["Starting noise", "Extra calls", *video_model.MEASURES], rows)
+    return firsts
 
 
-SEARCHES = {
-    "8 DDIM calls": {"solver": "DDIM"},
-    "The default, 8 calls": {},
-    "12 calls": {"search_steps": 6},
-    "16 calls": {"search_steps": 8},
-}
-MIXTURES = [(0.3, 4), (0.6, 12), (0.9, 8), (1.4, 4), (2.0, 8)]  # spread and scenes; none of them was tuned on
-
-
-def search_error(trained, seeds):
-    mixtures = [exact.Mixture(spread=spread, scenes=scenes, seed=100 + scenes) for spread, scenes in MIXTURES]
-    models = {
-        "Exact Gaussian video": ([video_model.GaussianVideo()], (16, 4, 16, 16)),
-        "Trained model, frame by frame": ([trained], (8, 3, 32, 32)),
-    }
-    for scale in (1, 3, 7.5):
-        models[f"Five exact mixtures, CFG {scale}"] = [m.guided(scale) for m in mixtures], (16, 4, 16, 16)
-    for name, kind in (("picture", guided.PromptedCrops), ("video", guided.PromptedClips)):
-        prompted = guided.train(kind)
-        for scale in (1, 3, 7.5):
-            prompts = [prompted.guided(prompt, scale) for prompt in range(guided.NO_PROMPT)]
-            models[f"Tiny {name} model, five prompts, CFG {scale}"] = prompts, (16, 3, 16, 16)
-
-    rows = []
-    for name, (denoisers, shape) in models.items():
-        errors = []
-        for denoiser, seed in product(denoisers, range(seeds)):
-            part = partial(video_model.model_part, denoiser, exact.randn(*shape, seed=seed))
-            paper = part(search_steps=16, solver="DDIM")
-            errors.append([100 * (part(**search) - paper).norm() / paper.norm() for search in SEARCHES.values()])
-        rows.append([name, *(f"{shown(ratio(column), 1)}%" for column in torch.tensor(errors).T)])
-    table("Error of the fast search against the paper's", ["Model", *SEARCHES], rows)
+def run(folder, starts=video_model.STARTS):
+    trained, columns = guided.train(guided.PromptedClips, TRAINING_SEED), {}
+    for scale in (1, 7.5):
+        compare("Exact video model", video_model.PromptedVideo(), scale, starts=starts)
+        firsts = compare("Tiny trained video model", trained, scale, guided.SCALE, starts)
+        columns |= {f"{name}, {scale}": firsts[name] for name in ("Plain", "Paper", "Standard")}
+    rows = [[video[0] / guided.SCALE for video in row] for row in zip(*columns.values(), strict=True)]
+    pictures.sheet(list(columns), rows, 112).save(folder / "freqprior.png")

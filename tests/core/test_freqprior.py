@@ -1,17 +1,18 @@
 import math
+from itertools import pairwise
 
 import pytest
 import torch
 from k_diffusion import sampling
 
 from lib_nc import freqprior_noise, refine_noise
-from lib_nc.core.solver import sample_partly, timestep_levels
+from lib_nc.core.solver import karras_levels, sample_partly, timestep_levels
 from lib_nc.core.spectrum import video_mask
 from tests import exact, video_model
 from tests.video_model import MIDDLE, TABLE, TOP
 
 FILTERS = ["Butterworth", "Gaussian", "Ideal"]
-VIDEO = video_model.GaussianVideo()
+VIDEO, PROMPTED = video_model.GaussianVideo(), video_model.PromptedVideo()
 NOISE = exact.randn(*VIDEO.shape)
 
 
@@ -53,13 +54,10 @@ def test_the_short_form_has_the_slides_covariance_and_is_exactly_white(size, kin
 
 
 @pytest.mark.parametrize(
-    ("side", "mixed", "freeinit"),
-    [(20, 154.9193, (3.8230, 8.5878)), (30, 232.3790, (5.7001, 12.8817)), (40, 309.8387, (7.6026, 17.1756))],
+    ("side", "freeinit"), [(20, (3.8230, 8.5878)), (30, (5.7001, 12.8817)), (40, (7.6026, 17.1756))]
 )
-def test_the_papers_covariance_table(side, mixed, freeinit, monkeypatch):
+def test_the_papers_covariance_table(side, freeinit, monkeypatch):
     size = (16, side, side)
-    shared_half = 0.5 * (torch.ones(16, 16, dtype=torch.float64) - torch.eye(16))
-    assert side * shared_half.norm() == pytest.approx(mixed, abs=1e-4)
     point = torch.zeros(16, 1, side, side, dtype=torch.float64)
     point[0, 0, 0, 0] = 1
     for kind, expected in zip(FILTERS, freeinit, strict=False):
@@ -96,17 +94,76 @@ def test_the_paper_form_equals_the_method_written_out():
     torch.testing.assert_close(ours, prior, atol=1e-4, rtol=0)
 
 
-def test_it_restores_the_low_band_that_plain_noise_lacks():
-    means = {
-        name: {noise: r.mean(0) for noise, r in video_model.compare_noises(VIDEO, sampler, seeds=6).items()}
-        for name, sampler in (("Euler", sampling.sample_euler), ("Euler a", sampling.sample_euler_ancestral))
-    }
-    gains = {name: mean["FreqPrior"][0] - mean["plain"][0] for name, mean in means.items()}
-    assert gains["Euler"] > 0.15
-    assert gains["Euler"] > gains["Euler a"] > 0
-    for mean in means.values():
-        assert abs(1 - mean["FreqPrior"][0]) < abs(1 - mean["plain"][0])
-        assert mean["FreqPrior"][1] == pytest.approx(float(mean["plain"][1]), rel=0.03)
+@pytest.mark.parametrize("steps", [1, 2, 3, 9])
+def test_the_fast_solver_is_k_diffusions_dpmpp_2m_karras(steps):
+    model, sigmas = PROMPTED.guided(0, 7.5), sampling.get_sigmas_karras(steps + 1, MIDDLE, TOP)[:-1]
+    ours = sample_partly(model, TOP * NOISE, karras_levels(TOP, MIDDLE, steps), multistep=True)
+    torch.testing.assert_close(ours, sampling.sample_dpmpp_2m(model, TOP * NOISE, sigmas), atol=0.01, rtol=0)
+
+
+def levels(middle=MIDDLE, **search):
+    counted = exact.Counted(VIDEO)
+    freqprior_noise(counted, NOISE, TOP, middle, generator=exact.seeded(0), **search)
+    return counted.levels
+
+
+@pytest.mark.parametrize(
+    ("search", "shares"),
+    [({}, [1, 3]), ({"passes": 1}, [2]), ({"passes": 3}, [1, 1, 4]), ({"search_steps": 4}, [4, 4])],
+)
+def test_how_the_drafts_share_the_calls(search, shares):
+    assert [level == TOP for level in levels(**search)] == [step == 0 for share in shares for step in range(share)]
+
+
+@pytest.mark.parametrize("middle", [0.03, MIDDLE, 0.994 * TOP])
+@pytest.mark.parametrize("steps", [1, 2, 3, 100])
+def test_levels_fall_within_their_range_at_any_setting(steps, middle):
+    asked = levels(middle, passes=1, search_steps=steps)
+    assert len(asked) == steps
+    assert all(higher > lower for higher, lower in pairwise([*asked, middle]))
+
+
+def test_more_search_steps_come_nearer_to_the_papers_draft():
+    paper = video_model.model_part(VIDEO, NOISE, search_steps=16, solver="DDIM")
+    few, more = ((video_model.model_part(VIDEO, NOISE, search_steps=n) - paper).norm() / paper.norm() for n in (2, 4))
+    assert more < few < 0.1
+
+
+def powers(start, sampler):
+    torch.manual_seed(0)
+    videos = (video_model.generate(VIDEO, VIDEO.shape, video_model.STARTS[start], seed, sampler) for seed in range(6))
+    return torch.stack([VIDEO.power_over_truth(video) for video in videos]).mean(0).tolist()
+
+
+@pytest.mark.parametrize("sampler", [sampling.sample_euler, sampling.sample_euler_ancestral])
+def test_it_restores_the_low_band_as_the_paper_does_and_leaves_fine_detail(sampler):
+    plain, paper, ours = (powers(start, sampler) for start in ("Plain", "Paper", "Standard"))
+    assert 2 * plain[0] < ours[0] < 1
+    assert ours[0] == pytest.approx(paper[0], rel=0.1)
+    assert ours[1] == pytest.approx(plain[1], rel=0.03)
+
+
+def test_under_guidance_its_videos_are_like_the_papers():
+    def measured(name):
+        model, start = PROMPTED.guided(0, 7.5), video_model.STARTS[name]
+        videos = torch.stack([video_model.generate(model, PROMPTED.shape, start, seed) for seed in range(6)])
+        return video_model.measures(videos, PROMPTED.scenes[0]).mean(0)
+
+    plain, paper, ours = map(measured, ("Plain", "Paper", "Standard"))
+    torch.testing.assert_close(ours, paper, rtol=0.07, atol=0)
+    assert ((ours - paper).abs() < (plain - paper).abs() / 3).all()
+
+
+@pytest.mark.parametrize("value", [math.nan, math.inf])
+@pytest.mark.parametrize("good_calls", [0, 1, 3])
+def test_a_broken_estimate_is_an_error(good_calls, value):
+    def model(x, sigma):
+        estimate = counted(x, sigma)
+        return estimate if len(counted.levels) <= good_calls else torch.full_like(x, value)
+
+    counted = exact.Counted(VIDEO)
+    with pytest.raises(FloatingPointError, match="NaN or infinity"):
+        freqprior_noise(model, NOISE, TOP, MIDDLE, generator=exact.seeded(0))
 
 
 def test_only_the_given_generator_is_used():

@@ -37,4 +37,6 @@ def test_every_default_that_the_first_format_saved_still_has_its_control():
         assert (ROOT / "scripts" / file).exists()
         settings = {features[file].title: ENABLED} | {setting.label: setting for setting in features[file].settings}
         if field == "value":
-            assert settings[label].parse(value) == settings[label].default
+            assert settings[label].parse(value) == value
+        elif field in ("minimum", "maximum"):
+            assert getattr(settings[label], field) == value

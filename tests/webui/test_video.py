@@ -7,6 +7,7 @@ from tests import exact
 from tests.hosts.client import HIRES, PRIOR, JobFailed, animatediff, encode, photo
 
 UNET = {"exact": False}
+DRAFT_CALLS = 4
 real = pytest.mark.real_host
 
 
@@ -29,10 +30,11 @@ def test_freqprior_with_every_sampler(host, sampler, plain_or_skip):
     plain = plain_or_skip(lambda: host.txt2img(**job))
     ours = host.txt2img(prior=True, **job)
     assert ours.entry(PRIOR).startswith("passes: 2, cos_theta: 0.8, middle_timestep: 321, filter: Butterworth")
-    assert not torch.equal(ours.latent, plain.latent)
+    darker_draft = host.txt2img(prior=True, probe={"fault": "bias", "at": DRAFT_CALLS - 1}, **job)
+    assert darker_draft.latent.mean() < ours.latent.mean() - 0.001
     assert ours.latent.diff().std() == pytest.approx(plain.latent.diff().std(), rel=0.25)
     if "adaptive" not in sampler and "ODE" not in sampler:
-        assert [call["step"] for call in ours.calls[8:]] == [call["step"] for call in plain.calls]
+        assert [call["step"] for call in ours.calls[DRAFT_CALLS:]] == [call["step"] for call in plain.calls]
         assert ours.probe["random"] == plain.probe["random"]
 
 
@@ -43,13 +45,14 @@ def test_sigma_and_timestep_samplers_find_the_same_prior(host):
 
 
 @pytest.mark.parametrize(("frames", "size"), [(1, (64, 64)), (5, (72, 56)), (16, (64, 64)), (40, (64, 64))])
-def test_the_same_seed_gives_the_same_video_and_keeps_its_low_band(host, frames, size):
+def test_a_seed_repeats_its_video_with_the_plain_ones_layout_and_new_detail(host, frames, size):
     job = {"scripts": animatediff(frames), "width": size[0], "height": size[1]}
     first, second, plain = (host.txt2img(prior=prior, **job).latent for prior in (True, True, None))
     assert len(first) == frames
     assert torch.equal(first, second)
     likeness = torch.cosine_similarity(*(exact.low(x.mean(0), 0.2).flatten() for x in (first, plain)), dim=0)
     assert likeness > 0.3
+    assert torch.cosine_similarity(*((x - exact.low(x, 0.5)).flatten() for x in (first, plain)), dim=0) < 0.3
 
 
 def test_each_video_of_a_batch_count_gets_its_own_prior(host):
@@ -70,12 +73,12 @@ def test_the_paper_preset_takes_32_calls_down_to_the_middle_timestep(host):
 def test_the_drafts_are_named_and_leave_the_job_counters_alone(host):
     calls = host.txt2img(prior=True, scripts=animatediff(4), steps=25).calls
     assert {tuple(call["job"]) for call in calls} == {(0, 1)}
-    assert [call["text"] for call in calls[7:9]] == ["FreqPrior 8/8", None]
+    assert [call["text"] for call in calls[3:5]] == ["FreqPrior 4/4", None]
 
 
 def test_an_interrupted_draft_does_not_pass_for_a_video(host):
     draft, late = (
-        host.txt2img(prior=True, scripts=animatediff(4), probe={"fault": "interrupt", "at": at}) for at in (3, 10)
+        host.txt2img(prior=True, scripts=animatediff(4), probe={"fault": "interrupt", "at": at}) for at in (2, 7)
     )
     assert draft.status.startswith("did not run") and "rough draft" in draft.status
     assert "FreqPrior stopped: " in draft.infotext and draft.entry(PRIOR) is None
@@ -87,7 +90,7 @@ def test_hires_fix_has_freqprior_first_and_calibration_second(host, plain_or_ski
     job = {"scripts": animatediff(4), "width": 32, "height": 32, **HIRES}
     plain = plain_or_skip(lambda: host.txt2img(**job))
     both = host.txt2img(True, prior=True, **job)
-    assert len(both.calls) == len(plain.calls) + 8 + 1
+    assert len(both.calls) == len(plain.calls) + DRAFT_CALLS + 1
     assert both.entry() and both.entry(PRIOR)
     assert both.drift.mean() < plain.drift.mean() / 2
 
@@ -171,8 +174,8 @@ def test_calibration_stands_down(host, settings, frames, reason, plain_or_skip):
 
 @real
 def test_freqprior_through_the_motion_module_follows_prompt_travel(host):
-    job = {"scripts": animatediff(6, batch_size=4), "probe": UNET, "steps": 2, "prior": {"search_steps": 2}}
+    job = {"scripts": animatediff(6, batch_size=4), "probe": UNET, "steps": 2, "prior": True}
     first, again, other = (host.txt2img(prompt=f"0: a cat\n3: a {word}", **job) for word in ("dog", "dog", "boat"))
-    assert len(first.calls) == 4 + 2
+    assert len(first.calls) == DRAFT_CALLS + 2
     assert torch.equal(first.latent, again.latent)
     assert not torch.equal(first.latent, other.latent)
