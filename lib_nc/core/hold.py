@@ -79,7 +79,11 @@ class Correction:
             return result
         sigma = self.sigmas[-1]
         a, _ = self.schedule.weights(sigma)
-        return torch.add(result, self.offset + self._steering(result, sigma), alpha=a).to(result.dtype)
+        finished = torch.add(result, self.offset + self._steering(result, sigma), alpha=a)
+        # A held band is so smooth that an adaptive solver may stride past the last levels, and only guess its end.
+        if self.held_steps and not sigma and self._last[0] > LEAP * self.sigmas[-2]:
+            finished = finished + self.target.residual(finished)
+        return finished.to(result.dtype)
 
     def _iterate(self, estimate_at: Model) -> tuple[Tensor, Tensor]:
         """Run the paper's iterations. The sampler's own first call checks the last of them for free."""

@@ -3,6 +3,7 @@ from functools import partial
 import pytest
 import torch
 from k_diffusion import sampling
+from torchdiffeq import odeint
 
 from lib_nc import calibrate_noise, sample_calibrated
 from tests import exact
@@ -71,6 +72,18 @@ def test_multistep_samplers_keep_the_picture_across_a_uniform_schedules_last_ste
     sigmas = sampling.append_zero(exact.sd_sigmas()[torch.linspace(700, 0, steps).long()])
     job = partial(run, partial(getattr(sampling, f"sample_{name}"), disable=True), sigmas=sigmas)
     assert drift(job()) < drift(job(iterations=0, hold=0)) / 3
+
+
+@pytest.mark.parametrize("top", [1.5, 3.3, 8.0])
+def test_a_solver_that_strides_past_the_end_keeps_the_picture(top):
+    def dopri5(model, x, sigmas):
+        def slope(sigma, x):
+            return (x - model(x, sigma.expand(len(x)))) / sigma if sigma > 0 else 0 * x
+
+        return odeint(slope, x, sigmas[[0, -1]], rtol=0.01, atol=0.001)[-1]
+
+    job = partial(run, dopri5, exact.wiener, sampling.get_sigmas_karras(8, 0.03, top))
+    assert drift(job()) < drift(job(iterations=0, hold=0)) / 4
 
 
 def test_flow_from_pure_noise_wastes_no_call():
