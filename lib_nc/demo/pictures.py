@@ -8,17 +8,14 @@ import torch
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 from torch import Tensor
 
+from ..picture_files import as_shown
+
 SAMPLE = Path(__file__).with_name("sample.jpg")
 GAP, LABEL_HEIGHT = 6, 26
 
 
 def load(path: Path) -> Image.Image:
-    """Read a picture upright and in RGB, with anything transparent on white."""
-    picture: Image.Image = Image.open(path)
-    ImageOps.exif_transpose(picture, in_place=True)
-    if picture.mode.startswith("I"):  # 16-bit grey, which Pillow would clip
-        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")).convert("RGB")
+    return as_shown(Image.open(path), "white")
 
 
 def shrink(picture: Image.Image, long_side: int) -> Image.Image:

@@ -13,33 +13,27 @@ from modules import images
 from PIL import Image, ImageChops, ImageOps
 from torch import Tensor
 
+from ..picture_files import as_shown
 from ..setting_types import SettingError, Values
 from ..settings import CALIBRATION, KEEP_MASK, STROKES
 from . import hook
+from .source import CROP, FILL
 
 # Sizes that were rounded to multiples of 8 still have the same shape.
 SHAPE_TOLERANCE = 0.03
 # In levels of 255: what JPEG and colour profiles leave in a grey or black picture.
 STRAY_LEVELS = 16
-CROP, FILL = 1, 2
 
 
 def _refusal(reason: str) -> SettingError:
     return SettingError(f"{CALIBRATION.title}: the keep-mask {reason}")
 
 
-def _on_black(picture: Image.Image) -> Image.Image:
-    picture = ImageOps.exif_transpose(picture) or picture
-    if picture.mode.startswith("I"):  # 16-bit grey, which Pillow would clip
-        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    return Image.alpha_composite(Image.new("RGBA", picture.size, "black"), picture.convert("RGBA")).convert("RGB")
-
-
 def _decode(given: Any) -> Image.Image:
     try:
         if not isinstance(given, Image.Image):
             given = Image.open(io.BytesIO(base64.b64decode(given.rpartition(",")[2])))
-        return _on_black(given)
+        return as_shown(given, "black")
     except (AttributeError, OSError, ValueError, SyntaxError):  # Pillow reports a damaged PNG as a SyntaxError
         raise _refusal("cannot be read. Give a picture file, over the API as base64") from None
 

@@ -14,7 +14,8 @@ from torch import Tensor
 from . import hook
 
 FULL_VAE = 0
-RESIZE_AND_FILL = 2
+# The resize modes "Crop and resize" and "Resize and fill".
+CROP, FILL = 1, 2
 
 
 @dataclass
@@ -81,7 +82,7 @@ def pictures(p: Any, reference: Tensor) -> Tensor:
 
 def without_fill(p: Any, reference: Tensor) -> Tensor | None:
     """A mask that is 0 on the bands of smeared pixels that "Resize and fill" adds, or None if there are none."""
-    if getattr(p, "resize_mode", None) != RESIZE_AND_FILL or p.paste_to is not None:
+    if getattr(p, "resize_mode", None) != FILL or p.paste_to is not None:
         return None
     (height, width), (given_width, given_height) = reference.shape[-2:], p.init_images[0].size
     scale = min(width / given_width, height / given_height)
