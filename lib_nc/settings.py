@@ -118,8 +118,8 @@ TEMPORAL_STOP = Setting(
 SEARCH_STEPS = Setting(
     "search_steps",
     "Search steps",
-    2,
-    "Steps for each draft, on average. More makes the draft more exact.",
+    3,
+    "Steps for each draft. More makes the draft more exact.",
     minimum=1,
     maximum=100,
     advanced=True,

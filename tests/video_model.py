@@ -93,8 +93,8 @@ STARTS = {
     "FreeInit": freeinit_noise,
     "Paper": freqprior("Paper"),
     "Search steps 4": freqprior("Standard", search_steps=4),
-    "Search steps 3": freqprior("Standard", search_steps=3),
     "Standard": freqprior("Standard"),
+    "Search steps 2": freqprior("Standard", search_steps=2),
     "Quickest": freqprior("Quickest"),
 }
 

@@ -59,11 +59,6 @@ def refine_noise(
     return _Refiner(noise, cos_theta, filter, spatial_stop, temporal_stop)(noise, generator)
 
 
-def _fast_steps(passes: int, steps: int) -> list[int]:
-    """The steps of each draft. Under guidance, an early draft of two steps makes the videos of all seeds more alike."""
-    return [1] * (passes - 1) + [passes + 1] if steps == 2 else [steps] * passes
-
-
 @torch.no_grad()
 def freqprior_noise(
     denoiser: Denoiser,
@@ -93,16 +88,16 @@ def freqprior_noise(
         raise ValueError(f"sigma_mid must lie between 0 and a finite sigma_max, not {middle:g} and {top:g}")
     passes, fast = PASSES.parse(passes), SOLVER.parse(solver) == "Fast"
     if fast:
-        drafts = [karras_levels(top, middle, share) for share in _fast_steps(passes, steps)]
+        levels = karras_levels(top, middle, steps)
     elif model_sigmas is None:
         raise ValueError("The DDIM solver needs model_sigmas, the model's sigma at each timestep")
     else:
-        drafts = [timestep_levels(top, middle, steps, model_sigmas)] * passes
+        levels = timestep_levels(top, middle, steps, model_sigmas)
 
     scale = math.sqrt(1 + top**2)  # from unit variance to the VE latent
     signal_left = (1 + middle**2) / scale**2
     prior = first = noise.to(refine.dtype)
-    for levels in drafts:
+    for _ in range(passes):
         prior = sample_partly(lambda x, s: denoiser(x.to(noise.dtype), s), prior * scale, levels, multistep=fast)
         prior = refine(prior / scale + math.sqrt(1 - signal_left) * first, generator)
     require_finite(prior, "FreqPrior's search")

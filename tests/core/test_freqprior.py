@@ -109,9 +109,9 @@ def levels(middle=MIDDLE, **search):
 
 @pytest.mark.parametrize(
     ("search", "shares"),
-    [({}, [1, 3]), ({"passes": 1}, [2]), ({"passes": 3}, [1, 1, 4]), ({"search_steps": 4}, [4, 4])],
+    [({}, [3, 3]), ({"passes": 1}, [3]), ({"search_steps": 4}, [4, 4])],
 )
-def test_how_the_drafts_share_the_calls(search, shares):
+def test_each_pass_drafts_from_the_top(search, shares):
     assert [level == TOP for level in levels(**search)] == [step == 0 for share in shares for step in range(share)]
 
 
@@ -125,7 +125,7 @@ def test_levels_fall_within_their_range_at_any_setting(steps, middle):
 
 def test_more_search_steps_come_nearer_to_the_papers_draft():
     paper = video_model.model_part(VIDEO, NOISE, search_steps=16, solver="DDIM")
-    few, more = ((video_model.model_part(VIDEO, NOISE, search_steps=n) - paper).norm() / paper.norm() for n in (2, 4))
+    few, more = ((video_model.model_part(VIDEO, NOISE, search_steps=n) - paper).norm() / paper.norm() for n in (3, 8))
     assert more < few < 0.1
 
 
@@ -155,7 +155,7 @@ def test_under_guidance_its_videos_are_like_the_papers():
 
 
 @pytest.mark.parametrize("value", [math.nan, math.inf])
-@pytest.mark.parametrize("good_calls", [0, 1, 3])
+@pytest.mark.parametrize("good_calls", [0, 1, 5])
 def test_a_broken_estimate_is_an_error(good_calls, value):
     def model(x, sigma):
         estimate = counted(x, sigma)

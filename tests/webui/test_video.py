@@ -7,7 +7,7 @@ from tests import exact
 from tests.hosts.client import HIRES, PRIOR, JobFailed, animatediff, encode, photo
 
 UNET = {"exact": False}
-DRAFT_CALLS = 4
+DRAFT_CALLS = 6
 real = pytest.mark.real_host
 
 
@@ -73,12 +73,12 @@ def test_the_paper_preset_takes_32_calls_down_to_the_middle_timestep(host):
 def test_the_drafts_are_named_and_leave_the_job_counters_alone(host):
     calls = host.txt2img(prior=True, scripts=animatediff(4), steps=25).calls
     assert {tuple(call["job"]) for call in calls} == {(0, 1)}
-    assert [call["text"] for call in calls[3:5]] == ["FreqPrior 4/4", None]
+    assert [call["text"] for call in calls[5:7]] == ["FreqPrior 6/6", None]
 
 
 def test_an_interrupted_draft_does_not_pass_for_a_video(host):
     draft, late = (
-        host.txt2img(prior=True, scripts=animatediff(4), probe={"fault": "interrupt", "at": at}) for at in (2, 7)
+        host.txt2img(prior=True, scripts=animatediff(4), probe={"fault": "interrupt", "at": at}) for at in (3, 8)
     )
     assert draft.status.startswith("did not run") and "rough draft" in draft.status
     assert "FreqPrior stopped: " in draft.infotext and draft.entry(PRIOR) is None
