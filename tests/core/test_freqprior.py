@@ -123,10 +123,9 @@ def test_levels_fall_within_their_range_at_any_setting(steps, middle):
     assert all(higher > lower for higher, lower in pairwise([*asked, middle]))
 
 
-def test_more_search_steps_come_nearer_to_the_papers_draft():
+def test_without_guidance_six_calls_find_the_papers_draft():
     paper = video_model.model_part(VIDEO, NOISE, search_steps=16, solver="DDIM")
-    few, more = ((video_model.model_part(VIDEO, NOISE, search_steps=n) - paper).norm() / paper.norm() for n in (3, 8))
-    assert more < few < 0.1
+    assert (video_model.model_part(VIDEO, NOISE) - paper).norm() < 0.03 * paper.norm()
 
 
 def powers(start, sampler):

@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+from lib_nc.settings import FREQPRIOR
 from tests import exact
 from tests.hosts.client import HIRES, PRIOR, JobFailed, animatediff, encode, photo
 
@@ -18,6 +19,10 @@ def host(video_host):
 
 def clip(frames):
     return {"init_images": [encode(photo(frame)) for frame in range(frames)], "batch_size": frames}
+
+
+def likeness_of_detail(*videos):
+    return torch.cosine_similarity(*((x - exact.low(x, 0.5)).flatten() for x in videos), dim=0)
 
 
 def need_freeinit(host):
@@ -52,12 +57,23 @@ def test_a_seed_repeats_its_video_with_the_plain_ones_layout_and_new_detail(host
     assert torch.equal(first, second)
     likeness = torch.cosine_similarity(*(exact.low(x.mean(0), 0.2).flatten() for x in (first, plain)), dim=0)
     assert likeness > 0.3
-    assert torch.cosine_similarity(*((x - exact.low(x, 0.5)).flatten() for x in (first, plain)), dim=0) < 0.3
+    assert likeness_of_detail(first, plain) < 0.3
 
 
 def test_each_video_of_a_batch_count_gets_its_own_prior(host):
     both = host.txt2img(prior=True, scripts=animatediff(4), n_iter=2)
     assert torch.equal(both.latent[4:], host.txt2img(prior=True, scripts=animatediff(4), seed=5).latent)
+    assert likeness_of_detail(*both.latent.split(4)) < 0.3
+
+
+def test_every_setting_of_freqprior_reaches_the_video(host):
+    changes = {"passes": 1, "cos_theta": 0.4, "middle_timestep": 600, "filter": "Ideal", "spatial_stop": 0.5}
+    changes |= {"temporal_stop": 0.6, "search_steps": 1, "solver": "DDIM"}
+    assert list(changes) == [setting.key for setting in FREQPRIOR.settings]
+    standard = host.txt2img(prior=True, scripts=animatediff(4), steps=5).latent
+    for key, value in changes.items():
+        changed = host.txt2img(prior={key: value}, scripts=animatediff(4), steps=5).latent
+        assert (changed - standard).abs().max() > 0.001, key
 
 
 def test_the_paper_preset_takes_32_calls_down_to_the_middle_timestep(host):
