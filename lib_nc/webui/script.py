@@ -23,7 +23,7 @@ def _unit(p: Any) -> str:
     script = selected_script(p)
     if script == CALIBRATED_VIDEO.title:
         return "sampled frames"
-    return "frames" if animatediff.settings(p) else "tiles" if "upscale" in script else "pictures"
+    return "frames" if animatediff.settings(p) else "tiles" if "upscale" in script.lower() else "pictures"
 
 
 class FeatureScript(scripts.Script):
