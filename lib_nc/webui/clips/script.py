@@ -22,10 +22,8 @@ INTRODUCTION = (
     "Runs img2img on a whole clip, with this tab's prompt and settings and with Noise Calibration, ticked or not. "
     "It needs no picture above."
 )
-NEEDS_AV = (
-    "it needs the package av, 17.1 or later. Restart the WebUI while it is online, or run "
-    'pip install "av>=17.1" with the WebUI\'s own Python'
-)
+NEEDS_AV = "it needs the package av, 17.1 or later"
+PIP = 'pip install "av>=17.1" with the WebUI\'s own Python'
 _dropped: set[str] = set()
 
 
@@ -34,7 +32,10 @@ def _open(path: str, folder_rate: float) -> Clip:
     try:
         from ...video import open_clip
     except ImportError as error:
-        raise SettingError(f"{NEEDS_AV} ({error})") from error
+        # A start installs only a missing av. Some hosts bring an older one of their own.
+        missing = isinstance(error, ModuleNotFoundError)
+        remedy = f"Restart the WebUI while it is online, or run {PIP}" if missing else f"Run {PIP}, and restart it"
+        raise SettingError(f"{NEEDS_AV}. {remedy} ({error})") from error
     if path and shared.cmd_opts.hide_ui_dir_config and path not in _dropped:
         raise SettingError("this WebUI runs with --hide-ui-dir-config, so it opens no paths. Drop the clip in the page")
     return open_clip(path, folder_rate=folder_rate)
