@@ -101,7 +101,8 @@ class Host:
     def __init__(self, url):
         self.url = url.rstrip("/")
         self.get("nc-probe")  # its route comes up last
-        self.is_forge_main = "forge_preset" in self.get("sdapi/v1/options")
+        options = self.get("sdapi/v1/options")
+        self.is_forge_main_or_neo, self.is_neo = "forge_preset" in options, "refiner_use_steps" in options
         self.is_forge = self.has("Never OOM Integrated")
         self.checkpoints = {model["model_name"]: model["title"] for model in self.get("sdapi/v1/sd-models")}
         self.samplers = [sampler["name"] for sampler in self.get("sdapi/v1/samplers")]
@@ -134,8 +135,17 @@ class Host:
         model = next((name for name in self.get("controlnet/model_list")["model_list"] if "nc-control" in name), None)
         return "None" if self.is_forge else "none", model
 
+    def control_unit(self, **settings):
+        self.need("ControlNet")
+        module, model = self.control_model()
+        if self.is_neo:  # with the Pillow that it pins, its API fails on any extra picture in a result
+            settings["save_detected_map"] = False
+        return {"ControlNet": [{"enabled": True, "module": module, "model": model, **settings}]}
+
     def load(self, checkpoint):
         self.title(checkpoint)
+        if self.is_neo:  # a page that opens there switches to its UI preset's checkpoint
+            self.post("sdapi/v1/options", {"forge_preset": "sd", "forge_checkpoint_sd": self.title(checkpoint)})
         if not (self.get("sdapi/v1/options")["sd_model_checkpoint"] or "").startswith(f"{checkpoint}."):
             self.post("sdapi/v1/options", {"sd_model_checkpoint": f"{checkpoint}.safetensors"})
 
@@ -170,7 +180,7 @@ class Host:
         return record
 
     def txt2img(self, nc=None, *, prior=None, scripts=None, probe=None, **fields):
-        if self.is_forge_main:  # its API fails without these
+        if self.is_forge_main_or_neo:  # the API fails without these
             fields = {"hr_additional_modules": ["Use same choices"], "hr_cfg": 3, **fields}
         return self.run("txt2img", JOB | fields, nc, prior, scripts, **(probe or {}))
 
@@ -185,7 +195,8 @@ class Host:
         return next(i["args"] for i in infos if i["name"] == script.lower() and i["is_img2img"] == (tab == "img2img"))
 
     def arguments(self, script, changes, tab="img2img"):
-        """A script's positional arguments: its defaults, with `changes` made by label."""
-        described = self.defaults(script, tab)
-        assert changes.keys() <= {arg["label"] for arg in described}, [arg["label"] for arg in described]
-        return [changes.get(arg["label"], arg["value"]) for arg in described]
+        """A script's positional arguments: its defaults, with `changes` made by label, whatever its capitals."""
+        described = [(str(arg["label"]).lower(), arg["value"]) for arg in self.defaults(script, tab)]
+        changes = {label.lower(): value for label, value in changes.items()}
+        assert changes.keys() <= dict(described).keys(), list(dict(described))
+        return [changes.get(label, value) for label, value in described]

@@ -108,10 +108,8 @@ def test_a_refusal_is_one_line_before_any_sampling(host, clip, settings, reason)
 
 @pytest.mark.parametrize("checkpoint", ["nc-wide"])
 def test_the_tabs_controlnet_sees_each_keyframe(host, clip):
-    host.need("ControlNet")
-    module, model = host.control_model()
+    unit = host.control_unit()
     job = {"probe": {"exact": False}, "fields": {"steps": 2}, "end": 0.08}
-    unit = {"ControlNet": [{"enabled": True, "module": module, "model": model}]}
     without, steered = (enhance(host, clip, scripts=scripts, **job) for scripts in (None, unit))
     assert "ControlNet 0" in steered.infotext
     assert not torch.equal(steered.latent, without.latent)

@@ -22,7 +22,7 @@ def test_every_sampler_ends_closer_to_the_input(host, sampler, plain_or_skip):
     assert ours.drift < 0.6 * plain.drift
     if sampler in ("Euler", "DPM++ 2M", "Heun", "DDIM"):  # samplers that add noise soon forget where they started
         assert exact.drift(paper.latent, paper.reference) < exact.drift(plain.latent, plain.reference)
-    by_timestep = sampler in ("DDIM", "DDIM CFG++", "PLMS", "UniPC")
+    by_timestep = sampler in ("DDIM", "DDIM CFG++", "PLMS") or (sampler == "UniPC" and not host.is_neo)
     assert ours.entry().endswith(f"schedule: {'VP' if by_timestep else 'VE'}")
     if not any(word in sampler for word in OWN_STEP_COUNT):
         assert (len(paper.calls), len(ours.calls)) == (len(plain.calls) + 3, len(plain.calls) + 1)

@@ -18,29 +18,6 @@ def test_equivalent_eps_and_v_models_give_the_same_result(host, sampler_name):
     torch.testing.assert_close(v.latent, eps.latent, atol=0.02, rtol=0)
 
 
-@pytest.mark.parametrize("strength", [0.7, 1])
-@pytest.mark.parametrize("model", ["nc-flow", "nc-flow-5d", "Forge's own flow predictor"])
-def test_flow_models(host, model, strength):
-    probe = {"all_channels": True, "flow": model.startswith("Forge")}
-    if not probe["flow"]:
-        host.load(model)
-    elif not host.is_forge_main:
-        pytest.skip("needs Forge main")
-    plain, ours = (
-        host.img2img(nc, denoising_strength=strength, scheduler="Simple", probe=probe) for nc in (None, True)
-    )
-    assert ours.entry().endswith("schedule: flow")
-    assert ours.drift < plain.drift / 2
-    assert len(ours.calls) == len(plain.calls) + (strength < 1)  # from pure noise, an iteration would be wasted
-
-
-@pytest.mark.parametrize("checkpoint", ["nc-image-to-video"])
-def test_a_placeholder_latent_is_not_kept(host):
-    plain, result = (host.img2img(nc, probe={"all_channels": True}) for nc in (None, True))
-    assert torch.equal(result.latent, plain.latent)
-    assert "blank" in result.status
-
-
 @pytest.mark.parametrize("steps", [1, 2, 4])
 @pytest.mark.parametrize("sampler_name", ["Euler a", pytest.param("LCM", marks=real)])
 def test_few_step_models(host, sampler_name, steps):
@@ -63,7 +40,7 @@ def test_zero_terminal_snr_at_full_strength(host, sampler_name, plain_or_skip):
 
 
 @real
-@pytest.mark.parametrize("checkpoint", ["nc-xl", "nc-refiner"])
+@pytest.mark.parametrize("checkpoint", ["nc-xl", "nc-refiner", "nc-forge-xl"])
 def test_sdxl_conditioning(host):
     plain, ours = host.img2img(probe=UNET), host.img2img(True, probe=UNET)
     assert ours.entry().endswith("VE")

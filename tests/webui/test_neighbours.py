@@ -24,10 +24,7 @@ def selected(host, script, changes, tab="img2img"):
 
 
 def control_unit(host, **settings):
-    host.need("ControlNet")
-    module, model = host.control_model()
-    unit = {"enabled": True, "module": module, "model": model}
-    return {"ControlNet": [unit | {"image": encode(photo(3)), "processor_res": 64} | settings]}
+    return host.control_unit(image=encode(photo(3)), processor_res=64, **settings)
 
 
 def test_sd_upscale_calibrates_each_tile_and_gets_no_preview_among_them(host):

@@ -32,6 +32,14 @@ def sdxl(w, refiner=False):
     return configs.sdxl(context, vector, numbers, with_clip=not refiner)
 
 
+def forge_sdxl(w):
+    """The Forges know SDXL by its UNet's depths and conditioning, and build its text encoders at full size."""
+    w.tensors |= vae.weights(SDXL)
+    weights.clip(w, "conditioner.embedders.0")
+    weights.unet(w, UNET, [1] * 3, 2, context=2048, vector=2816, depths=(0, 2, 10))
+    weights.open_clip(w, "conditioner.embedders.1", width=1280, layers=32)
+
+
 MODELS = {
     "Stable-diffusion/nc-eps": sd1,
     "Stable-diffusion/nc-v": lambda w: sd1(w, parameterization="v"),
@@ -39,6 +47,7 @@ MODELS = {
     "Stable-diffusion/nc-wide": lambda w: sd1(w, FULL),
     "Stable-diffusion/nc-xl": sdxl,
     "Stable-diffusion/nc-refiner": lambda w: sdxl(w, refiner=True),
+    "Stable-diffusion/nc-forge-xl": forge_sdxl,
     "ControlNet/nc-control": lambda w: weights.unet(w, "control_model", *FULL, control=True),
     "Lora/nc-lora": weights.lora,
     "AnimateDiff/nc-motion": weights.motion_module,

@@ -47,17 +47,29 @@ def clip(w, root):
         w.norm(f"{layer}.layer_norm2", width)
 
 
-def open_clip(w, root, width=512):
-    """The embeddings and the head. A1111 fills the missing blocks with zeros, which pass their input on."""
+def open_clip(w, root, width=512, layers=0):
+    """A1111 needs no layers: it fills the missing ones with zeros, which pass their input on."""
     w.random(f"{root}.model.token_embedding.weight", 49408, width, std=1, mean=0.1)
     w.random(f"{root}.model.positional_embedding", 77, width)
     w.random(f"{root}.model.text_projection", width, width)
     w.norm(f"{root}.model.ln_final", width)
+    for layer in (f"{root}.model.transformer.resblocks.{i}" for i in range(layers)):
+        w.random(f"{layer}.attn.in_proj_weight", 3 * width, width)
+        w.random(f"{layer}.attn.in_proj_bias", 3 * width)
+        w.layer(f"{layer}.attn.out_proj", width, width)
+        w.layer(f"{layer}.mlp.c_fc", 4 * width, width)
+        w.layer(f"{layer}.mlp.c_proj", width, 4 * width)
+        w.norm(f"{layer}.ln_1", width)
+        w.norm(f"{layer}.ln_2", width)
 
 
-def unet(w, root, multipliers, blocks, channels=4, context=768, vector=None, control=False):
-    """Stable Diffusion's UNet at its real base width, or with `control` the ControlNet for it."""
+def unet(w, root, multipliers, blocks, channels=4, context=768, vector=None, control=False, depths=None):
+    """Stable Diffusion's UNet at its real base width, or with `control` the ControlNet for it.
+
+    `depths` are SDXL's numbers of transformer blocks at each level, and bring its linear projections.
+    """
     base = 320
+    kernel, depths = ((), depths) if depths else ((1, 1), (1, 1, 1, 0))
 
     def residual(name, outputs, inputs):
         w.norm(f"{name}.in_layers.0", inputs)
@@ -68,15 +80,16 @@ def unet(w, root, multipliers, blocks, channels=4, context=768, vector=None, con
         if outputs != inputs:
             w.layer(f"{name}.skip_connection", outputs, inputs, 1, 1)
 
-    def transformer(name, width):
-        inner = f"{name}.transformer_blocks.0"
-        for part in (f"{name}.norm", f"{inner}.norm1", f"{inner}.norm2", f"{inner}.norm3"):
+    def transformer(name, width, depth=1):
+        inners = [f"{name}.transformer_blocks.{index}" for index in range(depth)]
+        for part in (f"{name}.norm", *(f"{inner}.norm{number}" for inner in inners for number in (1, 2, 3))):
             w.norm(part, width)
-        w.layer(f"{name}.proj_in", width, width, 1, 1)
-        w.layer(f"{name}.proj_out", width, width, 1, 1)
-        w.attention(f"{inner}.attn1", width, width)
-        w.attention(f"{inner}.attn2", width, context)
-        w.feed_forward(f"{inner}.ff", width)
+        w.layer(f"{name}.proj_in", width, width, *kernel)
+        w.layer(f"{name}.proj_out", width, width, *kernel)
+        for inner in inners:
+            w.attention(f"{inner}.attn1", width, width)
+            w.attention(f"{inner}.attn2", width, context)
+            w.feed_forward(f"{inner}.ff", width)
 
     for name, inputs in (("time_embed", base), ("label_emb.0", vector)):
         if inputs:
@@ -88,8 +101,8 @@ def unet(w, root, multipliers, blocks, channels=4, context=768, vector=None, con
         width = base * multiplier
         for _ in range(blocks):
             residual(f"{root}.input_blocks.{len(skips)}.0", width, skips[-1])
-            if level < 3:
-                transformer(f"{root}.input_blocks.{len(skips)}.1", width)
+            if depths[level]:
+                transformer(f"{root}.input_blocks.{len(skips)}.1", width, depths[level])
             skips.append(width)
         if level < len(multipliers) - 1:
             w.layer(f"{root}.input_blocks.{len(skips)}.0.op", width, width, 3, 3)
@@ -112,10 +125,10 @@ def unet(w, root, multipliers, blocks, channels=4, context=768, vector=None, con
         for _ in range(blocks + 1):
             name, inputs, width = next(names), width + skips.pop(), base * multipliers[level]
             residual(f"{name}.0", width, inputs)
-            if level < 3:
-                transformer(f"{name}.1", width)
+            if depths[level]:
+                transformer(f"{name}.1", width, depths[level])
         if level:
-            w.layer(f"{name}.{2 if level < 3 else 1}.conv", width, width, 3, 3)
+            w.layer(f"{name}.{2 if depths[level] else 1}.conv", width, width, 3, 3)
     w.norm(f"{root}.out.0", base)
     w.layer(f"{root}.out.2", 4, base, 3, 3)
 

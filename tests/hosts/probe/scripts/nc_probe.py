@@ -5,11 +5,13 @@ Tests arm it with POST /nc-probe and read its record with GET /nc-probe. Never i
 
 import base64
 import gc
+import inspect
 import io
 import runpy
 import time
 import zlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -18,11 +20,11 @@ from modules import errors, script_callbacks, scripts, sd_samplers_common, sd_va
 from PIL import Image
 
 exact = runpy.run_path(str(Path(__file__).resolve().parents[3] / "exact.py"))
-orders, undo = {}, []
+orders, after_sampling, after_job = {}, [], []
 record = {"calls": [], "inputs": [], "outputs": [], "random": []}
 
 
-def swap(owner, name, value):
+def swap(owner, name, value, undo=after_sampling):
     if name in vars(owner) or name in getattr(owner, "_modules", ()):
         before = getattr(owner, name)
         undo.append(lambda: setattr(owner, name, before))
@@ -31,7 +33,7 @@ def swap(owner, name, value):
     setattr(owner, name, value)
 
 
-def restore():
+def restore(undo=after_sampling):
     while undo:
         undo.pop()()
 
@@ -67,6 +69,26 @@ def exact_unet(x, timesteps, *_args, **_kwargs):
     return a * noise - b * clean if {"v", "v_prediction", "V_PREDICTION"} & set(names) else noise
 
 
+def flow_predictor(shift):
+    from backend.modules.k_prediction import PredictionDiscreteFlow
+
+    if "shift" in inspect.signature(PredictionDiscreteFlow).parameters:
+        return PredictionDiscreteFlow(shift=shift)
+    return PredictionDiscreteFlow(SimpleNamespace(sampling_settings={"shift": shift}))
+
+
+def add_time_axis():
+    """Send Forge Neo down its path for Qwen-Image, whose VAE has a time axis, with the loaded model's VAE."""
+    from modules import sd_models
+
+    sd_models.forge_model_reload()
+    model = shared.sd_model
+    encode, decode = model.encode_first_stage, model.decode_first_stage
+    swap(model, "is_wan", True, after_job)
+    swap(model, "encode_first_stage", lambda pictures: encode(pictures).unsqueeze(2), after_job)
+    swap(model, "decode_first_stage", lambda latent: decode(latent.squeeze(2)).unsqueeze(1), after_job)
+
+
 def with_faults(forward):
     def faulty(*args, **kwargs):
         output = forward(*args, **kwargs)
@@ -97,6 +119,12 @@ def on_call(params):
             "text": state.textinfo,
         }
     )
+    if "refiner_prompt" in orders:
+        record["calls"][-1]["prompt"] = checksum(params.text_cond)
+
+
+def checksum(tensor):
+    return zlib.crc32(tensor.cpu().numpy().tobytes())
 
 
 class Probe(scripts.Script):
@@ -108,6 +136,11 @@ class Probe(scripts.Script):
 
     def ui(self, is_img2img):
         return []
+
+    def before_process(self, p, *args):
+        restore(after_job)
+        if orders.get("time_axis"):
+            add_time_axis()
 
     def process(self, p, *args):
         torch.manual_seed(0)  # the VAE encoder and Forge's inpainting draw from it
@@ -123,16 +156,16 @@ class Probe(scripts.Script):
             orders["end"] = sd_samplers_common.images_tensor_to_samples(torch.tensor(pixels).movedim(2, 0)[None] / 255)
         if orders.get("exact") or orders.get("fault"):
             swap(unet, "forward", with_faults(exact_unet if orders.get("exact") else unet.forward))
-        if orders.get("flow"):
-            from backend.modules.k_prediction import PredictionDiscreteFlow
-
-            swap(network(), "predictor", PredictionDiscreteFlow())
+        if "flow_shift" in orders:
+            swap(network(), "predictor", flow_predictor(orders["flow_shift"]))
             if p.sampler is not None:
                 swap(p.sampler.model_wrap, "predictor", network().predictor)
 
     def process_before_every_sampling(self, p, *args, **kwargs):
         if (hasattr(p, "init_images") or p.is_hr_pass) and kwargs["x"].tolist() not in record["inputs"][-1:]:
             record["inputs"].append(kwargs["x"].tolist())
+        if "refiner_prompt" in orders:  # the test models share a text encoder, so their encodings would be equal
+            p.prompts = [orders["refiner_prompt"]] * len(p.prompts)
         channels = kwargs["x"].shape[1]
         each_channel = torch.eye(channels, device="cpu").view(1, channels, 1, channels)
         record["brightness"] = sd_vae_approx.cheap_approximation(each_channel).sum(1).flatten().tolist()
@@ -144,7 +177,7 @@ class Probe(scripts.Script):
 
     def post_sample(self, p, result, *args):
         streams = [torch.get_rng_state(), *torch.cuda.get_rng_state_all(), p.rng.next()]
-        record["random"].append([zlib.crc32(stream.cpu().numpy().tobytes()) for stream in streams])
+        record["random"].append([checksum(stream) for stream in streams])
         if not p.is_hr_pass and not getattr(p, "enable_hr", False):
             keep(result.samples)
             if orders.get("thumbnails"):  # decoding takes longer than an exact denoiser's whole run

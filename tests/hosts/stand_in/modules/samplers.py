@@ -16,11 +16,9 @@ CHECKPOINTS = {
     "nc-v": ("v_prediction", (4,)),
     "nc-flow": ("const", (16,)),
     "nc-flow-5d": ("const", (16, 1)),
-    "nc-flow-shifted": ("const", (16,)),
     "nc-image-to-video": ("const", (16, 3)),
     "nc-pixel-decoder": ("const", (3,)),
 }
-SHIFT = 1.58  # in float32, this one rounds the top of the schedule to just above 1
 
 
 class Interrupted(BaseException):
@@ -30,8 +28,6 @@ class Interrupted(BaseException):
 def load(name):
     kind, shape = CHECKPOINTS[name]
     sigmas = torch.arange(1, 1001) / 1000 if kind == "const" else exact.sd_sigmas()
-    if name == "nc-flow-shifted":
-        sigmas = SHIFT * sigmas / (1 + (SHIFT - 1) * sigmas)
     predictor = SimpleNamespace(prediction_type=kind, sigmas=sigmas, sigma_max=sigmas[-1])
     network = SimpleNamespace(predictor=predictor, diffusion_model=SimpleNamespace(forward=lambda x, t: x.tanh()))
     shared.sd_model = SimpleNamespace(
@@ -52,23 +48,6 @@ def ddim(model, x, timesteps, extra_args, callback, disable):
     return x
 
 
-def euler_cfg_pp(model, x, sigmas, extra_args, callback, disable):
-    """Takes its direction from the unconditional estimate, which it overhears as the Forges' CFG++ samplers do."""
-    heard = {}
-
-    def listen(args):
-        heard.update(args)
-        return args["denoised"]
-
-    for step, sigma in enumerate(sigmas[:-1]):
-        clean = model(
-            x, sigma * x.new_ones(len(x)), **extra_args, model_options={"sampler_post_cfg_function": [listen]}
-        )
-        x = clean + sigmas[step + 1] / sigma * (x - heard["uncond_denoised"])
-        callback({"i": step})
-    return x
-
-
 SAMPLERS = {
     "Euler": sampling.sample_euler,
     "Euler a": sampling.sample_euler_ancestral,
@@ -76,7 +55,6 @@ SAMPLERS = {
     "Heun": sampling.sample_heun,
     "DPM fast": sampling.sample_dpm_fast,
     "DDIM": ddim,
-    "Euler CFG++": euler_cfg_pp,
 }
 
 
@@ -90,13 +68,10 @@ class Sampler:
         self.by_timestep = name == "DDIM"
         self.schedule = "VP" if self.by_timestep else "flow" if self.flow else "VE"
 
-    def __call__(self, x, level, cond, uncond, model_options=None):
+    def __call__(self, x, level, cond, uncond):
         state, table = shared.state, self.inner_model.sigmas
         if state.interrupted or state.skipped:
             raise Interrupted
-        if self.prompts == "base" and level[0] <= self.switch_at:  # Forge Neo's refiner goes by the noise level
-            cond = self.prompts = self.extra_args["cond"] = "refiner"
-        assert cond == self.prompts, "these prompts were encoded for another model"
         for callback in callbacks["cfg_denoiser"]:
             steps = {"sampling_step": state.sampling_step, "total_sampling_steps": state.sampling_steps}
             callback(SimpleNamespace(sigma=level, denoiser=self, **steps))
@@ -109,8 +84,6 @@ class Sampler:
             unit, timestep = x / a * unit_a, (table - sigma.flatten()[:, None]).abs().argmin(1)
             output, v = self.network.diffusion_model.forward(unit, timestep), self.network.predictor.prediction_type
             clean = unit_a * unit - unit_b * output if v == "v_prediction" else (unit - unit_b * output) / unit_a
-        for listener in (model_options or {}).get("sampler_post_cfg_function", ()):
-            clean = listener({"denoised": clean, "uncond_denoised": clean})
         if self.nmask is not None:
             torch.rand(1)  # Forge's inpainting draws from the global generator
             clean = torch.lerp(self.init_latent, clean, self.nmask.float())
@@ -142,14 +115,13 @@ class Sampler:
         options = {key: value for key, value in offered.items() if key in inspect.signature(self.func).parameters}
         self.nmask, self.init_latent, self.last_latent = p.nmask, latent, x if latent is None else latent
         self.step, self.steps, self.total_steps = 0, steps, steps * (2 if self.func.__name__ == "sample_heun" else 1)
-        self.prompts, self.switch_at = "base", getattr(p, "refiner_switch_at", -1)
-        self.extra_args = {"cond": self.prompts, "uncond": None}
+        prompts = {"cond": None, "uncond": None}
         shared.state.sampling_step, shared.state.sampling_steps = 0, steps
 
         def callback(step):
             shared.state.sampling_step = step["i"]
 
         try:
-            return self.func(self, x, extra_args=self.extra_args, disable=True, callback=callback, **options)
+            return self.func(self, x, extra_args=prompts, disable=True, callback=callback, **options)
         except Interrupted:
             return self.last_latent
