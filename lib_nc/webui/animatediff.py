@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from copy import copy
+from importlib import import_module
 from typing import Any
 
 from modules import scripts
@@ -41,6 +42,16 @@ def change_settings(p: Any, **changes: Any) -> None:
     position, p.script_args = _position(p), list(p.script_args)
     p.script_args[position] = copy(p.script_args[position])
     _fields(p.script_args[position]).update(changes)
+
+
+def take_as_clip(p: Any, folder: str) -> None:
+    """Have AnimateDiff sample the job's pictures as one whole clip, and feed ControlNet their files in `folder`."""
+    # It writes the folder into ControlNet's units, of which the API keeps one set for all later jobs.
+    p.script_args = [copy(argument) if hasattr(argument, "input_mode") else argument for argument in p.script_args]
+    # The Forge branch takes `is_i2i_batch` only on its own object, which this makes of an API call's dict.
+    import_module("scripts.animatediff_utils").get_animatediff_arg(p)
+    length = {"video_length": len(p.init_images), "batch_size": len(p.init_images)}
+    change_settings(p, video_source=None, video_path=folder, closed_loop="N", is_i2i_batch=True, **length)
 
 
 def uses_freeinit(p: Any) -> bool:

@@ -19,8 +19,6 @@ from .. import animatediff, hook, keep_mask
 
 JUST_RESIZE = 0
 PIXELS_PER_LATENT = 8
-# One folder for the process: over the API, AnimateDiff goes on using the first that it is given.
-_window_folder = tempfile.TemporaryDirectory(prefix="calibrated-video-")
 
 
 def result_size(clip: Clip, width: int, height: int) -> tuple[int, int]:
@@ -50,17 +48,13 @@ class Painter:
         return self._paint(self._job([frame]))[0]
 
     def window(self, frames: list[Image.Image]) -> list[Image.Image]:
-        job, folder = self._job(frames), Path(_window_folder.name)
-        whole = {"video_length": len(frames), "batch_size": len(frames), "closed_loop": "N", "is_i2i_batch": True}
-        animatediff.change_settings(job, video_source=None, video_path=str(folder), **whole)
-        try:
-            for number, frame in enumerate(job.init_images):  # this is how AnimateDiff feeds ControlNet
-                frame.save(folder / f"{number:03}.png", compress_level=1)
+        job = self._job(frames)
+        with tempfile.TemporaryDirectory(prefix="calibrated-video-") as folder:
+            animatediff.take_as_clip(job, folder)
+            for number, frame in enumerate(job.init_images):
+                frame.save(Path(folder, f"{number:03}.png"), compress_level=1)
             with hook.replaced(job.scripts, "postprocess", partial(_hiding_pictures, job.scripts.postprocess)):
                 return self._paint(job)
-        finally:
-            for file in folder.iterdir():
-                file.unlink()
 
     def _job(self, frames: list[Image.Image]) -> Any:
         job = copy(self.p)
