@@ -47,6 +47,7 @@ class Correction:
         self._last: tuple[float, Tensor]  # the level and the answer of the call before
         self._handover: Tensor | None = None  # the paper's update of the noise, from the last held estimate
         self._released = False
+        self._churn = 1.0  # s_churn raises every step's level by one factor
 
     @property
     def idle(self) -> bool:
@@ -63,7 +64,8 @@ class Correction:
             offset = x.new_zeros(()) if self.offset is None else interpolate(self.offset, x.shape[2:], mode="area")
             return (estimate_at(offset) - offset).to(x.dtype)
         if self.offset is None:
-            self.release *= max(sigma / self.sigmas[0], 1)  # s_churn raises every step's level by one factor
+            self._churn = max(sigma / self.sigmas[0], 1)
+            self.release *= self._churn
             self.offset, estimate = self._iterate(estimate_at)
         else:
             self.offset = self.offset + self._steering(x, sigma)
@@ -101,7 +103,9 @@ class Correction:
         handover = None
         if sigma <= self.release and not self._released:  # only once, though adaptive samplers go back and forth
             handover, self._released = self._handover, True
-        on_schedule = any(math.isclose(sigma, level, rel_tol=0.01) for level in self.sigmas)
+        on_schedule = any(
+            math.isclose(sigma, by * level, rel_tol=0.01) for level in self.sigmas for by in (1, self._churn)
+        )
         if self.held_steps and on_schedule and last_sigma > LEAP * sigma > 0:
             implied = self.target.band(x - a * last_answer) / b
             return b / a * (self._as_noise(implied) - implied)

@@ -1,4 +1,5 @@
 from functools import partial
+from itertools import pairwise
 
 import pytest
 import torch
@@ -71,6 +72,23 @@ def test_the_hold_is_the_same_on_every_schedule(schedule, sigmas):
 def test_multistep_samplers_keep_the_picture_across_a_uniform_schedules_last_step(name, steps):
     sigmas = sampling.append_zero(exact.sd_sigmas()[torch.linspace(700, 0, steps).long()])
     job = partial(run, partial(getattr(sampling, f"sample_{name}"), disable=True), sigmas=sigmas)
+    assert drift(job()) < drift(job(iterations=0, hold=0)) / 3
+
+
+def test_so_does_a_multistep_sampler_that_churns():
+    def churning(model, x, sigmas):
+        """Starts each step of DPM++ 2M from a raised level."""
+        before = None
+        for sigma, following in pairwise(sigmas):
+            x, raised = x + sigma * torch.randn_like(x), 2**0.5 * sigma
+            heading = estimate = model(x, raised.expand(len(x)))
+            stride = (raised / following).log()
+            if before and following:
+                heading = estimate + (estimate - before[0]) * stride / (2 * before[1])
+            x, before = torch.lerp(heading, x, following / raised), (estimate, stride)
+        return x
+
+    job = partial(run, churning, sigmas=sampling.append_zero(exact.sd_sigmas()[torch.linspace(700, 0, 8).long()]))
     assert drift(job()) < drift(job(iterations=0, hold=0)) / 3
 
 
