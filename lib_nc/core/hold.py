@@ -41,6 +41,8 @@ class Correction:
         blind = schedule is Schedule.FLOW and sigmas[0] >= 1 - ROUNDING
         self.iterations = 0 if blind or not target.cutoff else iterations
         self.held_steps = math.ceil(round(hold * (len(sigmas) - 1), 6)) if target.cutoff else 0
+        if schedule is Schedule.FLOW and self.held_steps:  # a shift crowds the steps into the high levels
+            self.held_steps = max(self.held_steps, sum(s > (1 - hold) * sigmas[0] + ROUNDING for s in sigmas[:-1]))
         # A little above the first free step, since a level may have been through half precision.
         self.release = sigmas[held] ** 0.75 * sigmas[held - 1] ** 0.25 if (held := self.held_steps) else math.inf
         self.offset: Tensor | None = None

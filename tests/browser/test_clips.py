@@ -48,3 +48,13 @@ def test_interrupt_leaves_a_clip_and_generate_carries_on(ui, host, tmp_path):
     host.post("nc-probe", {"exact": True})
     ui.generate(saying="carried on")
     assert len(host.record()["outputs"]) == 1
+
+
+@pytest.mark.parametrize("checkpoint", ["nc-wide"])
+def test_with_animatediff_every_frame_is_painted(ui, host, tmp_path):
+    host.need("AnimateDiff")
+    choose_script(ui)
+    ui.find("calibrated_video_video input").fill(str(pan(tmp_path / f"{uuid4()}.mp4", 4)))
+    ui.switch_on_animatediff()
+    assert "AnimateDiff" in ui.generate_video(host, "made 4 frames", exact=True)
+    assert [len(window) for window in host.record()["outputs"]] == [4]

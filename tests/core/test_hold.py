@@ -104,6 +104,13 @@ def test_a_solver_that_strides_past_the_end_keeps_the_picture(top):
     assert drift(job()) < drift(job(iterations=0, hold=0)) / 4
 
 
+@pytest.mark.parametrize("shift", [3, 6])
+def test_a_shifted_flow_schedule_keeps_the_picture(shift):
+    times, model = torch.linspace(0.7, 0, 15), exact.on_schedule(exact.wiener, "flow")
+    job = partial(run, "euler", model, shift * times / (1 + (shift - 1) * times), schedule="flow")
+    assert drift(job()) < drift(job(iterations=0, hold=0)) / 10
+
+
 def test_flow_from_pure_noise_wastes_no_call():
     denoiser = exact.Counted(exact.on_schedule(MODEL, "flow"))
     ours, plain = (run("euler", denoiser, torch.linspace(1, 0, 11), schedule="flow", hold=hold) for hold in (0.7, 0))

@@ -199,8 +199,8 @@ def test_an_axis_over_freqprior(video_host):
     job = axis(video_host, "txt2img", f"[{PRIOR}] Passes", ["1", "3"])
     calls = video_host.txt2img(scripts=animatediff(2), **job).calls
     assert [call["text"] for call in calls if (call["text"] or "").startswith("FreqPrior 1/")] == [
-        "FreqPrior 1/4",
-        "FreqPrior 1/12",
+        "FreqPrior 1/3",
+        "FreqPrior 1/9",
     ]
 
 
