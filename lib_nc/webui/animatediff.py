@@ -12,9 +12,7 @@ from modules import scripts
 from ..setting_types import SettingError
 from . import hook
 
-MISSING = (
-    "AnimateDiff is not loaded. It runs on A1111, reForge and Forge's 'previous' tag, and not on Forge main or Neo"
-)
+MISSING = "AnimateDiff is not loaded. It works on A1111 and Forge's 'previous' tag, not on Forge main, Neo or reForge"
 
 
 def is_loaded() -> bool:

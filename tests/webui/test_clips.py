@@ -126,7 +126,11 @@ def test_with_animatediff_the_clip_goes_through_in_windows(video_host, clip):
 
 
 def test_the_motion_module_really_mixes_the_frames(video_host, clip):
-    job = {"probe": {"exact": False}, "fields": {"steps": 2, "width": 48, "height": 48}, "scripts": animatediff(4)}
+    small, unet = {"steps": 2, "width": 48, "height": 48}, {"exact": False}
+    two, three = (video_host.txt2img(scripts=animatediff(n), probe=unet, **small).latent for n in (2, 3))
+    if torch.allclose(two[0], three[0], atol=1e-3):
+        pytest.skip("this WebUI never calls AnimateDiff's motion module, with or without us")
+    job = {"probe": unet, "fields": small, "scripts": animatediff(4)}
     two, three = (enhance(video_host, clip, end=end, **job).latent for end in (0.08, 0.12))
     assert (len(two), len(three)) == (2, 3)
     assert not torch.allclose(two[0], three[0], atol=1e-3)
